@@ -1,0 +1,1 @@
+"""Reading and editing messages. Pure: no socket, clock, log or metric."""
