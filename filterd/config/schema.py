@@ -1,0 +1,193 @@
+"""Every setting, with its reader, default and help. Flags and docs/configuration.md are made from this."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from filterd.config import records
+from filterd.config import values as v
+from filterd.config.values import Endpoint, Relay
+from filterd.policy.rules import Network, Rule
+
+if TYPE_CHECKING:
+    from filterd.bayes import Settings
+    from filterd.tokens import Tokenizer
+
+T = TypeVar("T")
+
+SYSTEM_STATE_DIR = Path("/var/lib/filterd")
+LOOPBACK = ["127.0.0.0/8", "::1"]
+
+
+def setting(topic: str, read: Callable[[Any], T], default: object, about: str) -> T:
+    """`default` is written as it would be in the file."""
+    return field(
+        default_factory=lambda: None if default is None else read(default),  # type: ignore[arg-type,return-value]
+        metadata={"topic": topic, "read": read, "default": default, "about": about},
+    )
+
+
+NETWORKS = v.list_of(v.network)
+LISTENER = v.or_off(v.endpoint)
+SCORE = v.or_off(v.number)
+
+
+# fmt: off
+@dataclass(frozen=True, repr=False)  # No repr: it holds secrets.
+class Config:
+    redis: str | None = setting("Store", v.text, None,
+        "URL of an outside Redis. Unset, filterd runs a private one in the state folder.")
+    redis_password: str | None = setting("Store", v.text, None,
+        "Password for that Redis, to keep it out of the URL and the process list.")
+    redis_prefix: str = setting("Store", v.text, "filterd",
+        "Starts every key. Daemons with the same Redis and prefix share one model.")
+    redis_timeout: float = setting("Store", v.seconds, "5s",
+        "How long to wait for an answer from Redis.")
+    state_dir: Path | None = setting("Store", v.path, None,
+        "Folder of the private Redis. Unset: `/var/lib/filterd` for root or where that exists, "
+        "otherwise `~/.local/state/filterd`.")
+    budget: int | None = setting("Store", v.size, None,
+        "Most memory that lessons and tables may take in Redis. The store remembers the last value "
+        "given, and starts with 1GB.")
+
+    events: str = setting("Model", v.one_of("multinomial", "bernoulli"), "multinomial",
+        "Event model: `multinomial` or `bernoulli`.")
+    training: str = setting("Model", v.one_of("adaptive", "textbook"), "adaptive",
+        "`adaptive` weighs each lesson by how much it surprises; `textbook` weighs all alike and "
+        "scores by the plain posterior.")
+    alpha: float | None = setting("Model", v.positive, None,
+        "Smoothing. Unset, each kind of training has its own; for `textbook` it is 1 (Laplace).")
+    classes: dict[str, str] = setting("Model", v.table_of(v.text, v.one_of("spam", "ham")), {},
+        'More classes, and the side that each counts for: `{ phishing = "spam", newsletter = "ham" }`.')
+    words: tuple[str, ...] = setting("Model", v.list_of(v.text), [],
+        "Chinese words to add to jieba's dictionary.")
+    stop_words: tuple[str, ...] = setting("Model", v.list_of(v.text), [],
+        "Words, in any language, that never become tokens.")
+
+    tag_at: float = setting("Verdicts", v.positive, 5.0,
+        "Score from which mail is spam.")
+    reject_at: float | None = setting("Verdicts", SCORE, None,
+        "Score from which mail is refused. Leave it unset behind a queue, where a refusal bounces "
+        "to a forged sender.")
+    quarantine: str | None = setting("Verdicts", v.address, None,
+        "Address that gets spam in place of its recipients.")
+    quarantine_at: float | None = setting("Verdicts", SCORE, None,
+        "Score from which mail goes to `quarantine`. Unset, all spam does.")
+    subject_tag: str | None = setting("Verdicts", v.text, None,
+        'Text to put before the subject of spam, such as `"[SPAM]"`. It breaks DKIM signatures.')
+    thresholds: dict[str, dict[str, float | None]] = setting("Verdicts",
+        v.table_of(v.lower, records.thresholds), {},
+        "`tag_at`, `reject_at` and `quarantine_at` by recipient domain.")
+    rules: tuple[Rule, ...] = setting("Verdicts", v.list_of(records.rule), [],
+        "Site rules, as `[[rules]]` tables.")
+    observe: bool = setting("Verdicts", v.boolean, False,
+        "Add only `X-Filterd-*` headers, remove none, and never reject or redirect.")
+    without_model: str = setting("Verdicts", v.one_of("pass", "defer"), "pass",
+        "What happens to mail until the model could be read from Redis: `pass` it unscored, or `defer` it.")
+
+    listen: Endpoint | None = setting("SMTP proxy", LISTENER, "127.0.0.1:10025",
+        "Where mail comes in, by SMTP or LMTP. Any listener can be `off`, and port 0 is any free port.")
+    relay: Relay | None = setting("SMTP proxy", v.relay, None,
+        "Where mail goes on: `HOST:PORT`, `lmtp://HOST:PORT` or `maildir:PATH`.")
+    hostname: str | None = setting("SMTP proxy", v.text, None,
+        "Name in greetings and `Received`. Unset, the machine's name.")
+    clients: tuple[Network, ...] = setting("SMTP proxy", NETWORKS, [],
+        "Networks beside loopback that may relay to any address, and use the milter and spamd.")
+    domains: tuple[str, ...] = setting("SMTP proxy", v.list_of(v.lower), [],
+        "Our own domains: any client may send mail to these.")
+    xforward_peers: tuple[Network, ...] = setting("SMTP proxy", NETWORKS, LOOPBACK,
+        "Networks whose XFORWARD is believed.")
+    proxy_peers: tuple[Network, ...] = setting("SMTP proxy", NETWORKS, [],
+        "Load balancers, which must start each connection to `listen` with a PROXY header.")
+    tls_cert: Path | None = setting("SMTP proxy", v.path, None,
+        "PEM certificate chain. With it, both SMTP listeners offer STARTTLS.")
+    tls_key: Path | None = setting("SMTP proxy", v.path, None,
+        "PEM private key, unless `tls_cert` holds it.")
+    relay_tls: str = setting("SMTP proxy", v.one_of("auto", "verify", "off"), "auto",
+        "`verify` requires STARTTLS and a valid certificate of the next hop; `off` sends in the clear; "
+        "`auto` is `off` on loopback and `verify` elsewhere.")
+    relay_ca: Path | None = setting("SMTP proxy", v.path, None,
+        "PEM file of the authorities trusted for the next hop. Unset, the system's.")
+    relay_timeout: float = setting("SMTP proxy", v.seconds, "60s",
+        "How long to wait for the next hop to connect or to answer a command.")
+    relay_data_timeout: float = setting("SMTP proxy", v.seconds, "10m",
+        "How long to wait for its answer after the final dot.")
+
+    feedback_listen: Endpoint | None = setting("Feedback", LISTENER, "127.0.0.1:10027",
+        "Where reports come in.")
+    feedback_clients: tuple[Network, ...] = setting("Feedback", NETWORKS, LOOPBACK,
+        "Networks that may report without logging in. Their envelope sender is believed.")
+    feedback_passwords: Path | None = setting("Feedback", v.path, None,
+        "File of logins for SMTP AUTH over TLS, as `filterd password` writes them.")
+    feedback_names: dict[str, str] = setting("Feedback", v.table_of(v.text, v.lower), {},
+        'Other local parts for reports: `{ spam = "junk", ham = "notjunk", forget = "oops" }`.')
+    traps: tuple[str, ...] = setting("Feedback", v.list_of(v.address), [],
+        "Spam-trap addresses. Mail for them on the feedback listener is learned whole, as spam.")
+    reports_per_hour: int = setting("Feedback", v.count, 2000,
+        "Most lessons that one user or trap may give in an hour. More are deferred.")
+    user_pull: int = setting("Feedback", v.count, 25,
+        "Most lessons of one class, in any 30 days, that one user or trap adds to the shared model.")
+    aliases: dict[str, str] = setting("Feedback", v.table_of(v.lower, v.lower), {},
+        'Addresses, logins or `@domains` that are the same user: `{ "al@example.org" = "alice@example.org" }`.')
+    learn_outgoing: bool = setting("Feedback", v.boolean, False,
+        "Learn as ham what logged-in users send through the milter, unless it looks like spam.")
+
+    http_listen: Endpoint | None = setting("Other doors", LISTENER, "127.0.0.1:10028",
+        "Where metrics, health checks and the API are served.")
+    api_token: str | None = setting("Other doors", v.text, None,
+        "Bearer token for the API's POSTs, which are off while it is unset.")
+    milter_listen: Endpoint | None = setting("Other doors", LISTENER, None,
+        "Where Postfix or Sendmail reaches the milter.")
+    spamd_listen: Endpoint | None = setting("Other doors", LISTENER, None,
+        "Where `spamc`, Exim or Haraka reaches filterd.")
+    spamd_learn: bool = setting("Other doors", v.boolean, False,
+        "Let spamd clients teach with TELL. They can name any user.")
+
+    history: bool = setting("History", v.boolean, True,
+        "Keep a record of each verdict. Inline forwards and `filterd history` need it.")
+    history_size: int = setting("History", v.size, "256MB",
+        "Most memory that records may take in Redis, apart from `budget`.")
+    history_age: float = setting("History", v.seconds, "14d",
+        "How long a record is kept.")
+
+    workers: int | None = setting("Limits", v.count, None,
+        "Worker processes. Unset, one per core.")
+    max_message_size: int = setting("Limits", v.size, "64MB",
+        "Largest message, at every door.")
+    max_recipients: int = setting("Limits", v.count, 1000,
+        "Most recipients of one message.")
+    max_connections: int = setting("Limits", v.count, 1000,
+        "Most open connections to each listener, per worker.")
+    max_in_flight: int = setting("Limits", v.size, "256MB",
+        "Most bytes of mail that one worker holds at a time.")
+    idle_timeout: float = setting("Limits", v.seconds, "5m",
+        "How long a client may stay silent.")
+    # fmt: on
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(("ham", "spam", *self.classes)))
+
+    @property
+    def state_folder(self) -> Path:
+        if self.state_dir:
+            return self.state_dir.absolute()
+        if os.geteuid() == 0 or SYSTEM_STATE_DIR.exists():
+            return SYSTEM_STATE_DIR
+        return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "filterd")
+
+    # These two import late, so that commands which need no NumPy start quickly.
+    def tokenizer(self) -> Tokenizer:
+        from filterd.tokens import Tokenizer
+
+        return Tokenizer(self.words, self.stop_words)
+
+    def bayes(self) -> Settings:
+        from filterd.bayes import Settings
+
+        spam = frozenset({"spam", *(name for name, side in self.classes.items() if side == "spam")})
+        return Settings(self.events, self.training, self.alpha, spam)  # type: ignore[arg-type]

@@ -1,0 +1,1 @@
+"""From a score to a verdict, an action and headers. Pure: no socket, clock, log or metric."""
