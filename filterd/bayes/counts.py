@@ -1,0 +1,74 @@
+"""The model's whole state: the table of counts, and the sums over it that scoring needs."""
+
+from collections import Counter
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from filterd.bayes.table import Table
+from filterd.tokens.fields import EVERY_MESSAGE, FIELD_SHIFT, Features, Field
+
+Floats = NDArray[np.float64]
+
+PLAIN, HARD = 0, 1
+
+
+class Counts:
+    """Arrays here are indexed by label in the order of `labels`, and last by plane."""
+
+    def __init__(self, *, histograms: bool) -> None:
+        self.labels: list[str] = []
+        self.table = Table()
+        self.lessons = np.zeros((0, 2), np.int64)  # The counts of the marker, which is not in the table.
+        self.totals = np.zeros((len(Field), 0, 2), np.int64)  # The table's sums, by field.
+        # How many features have each plain count. Bernoulli sums over these, not over the vocabulary.
+        self.histograms: list[Counter[int]] = []
+        self._keeps_histograms = histograms
+
+    def add(self, label: str, features: Features, counts: ArrayLike) -> None:
+        column = self._column(label)
+        change = np.empty((len(features), 2), np.int32)
+        change[:] = counts
+        if has_marker(features):
+            self.lessons[column] += change[0]
+            features, change = features[1:], change[1:]
+        if not len(features):
+            return
+        before = self.table.add(column, features, change)
+
+        fields = features >> FIELD_SHIFT
+        starts = np.concatenate(([0], (fields[1:] != fields[:-1]).nonzero()[0] + 1))
+        self.totals[fields[starts], column] += np.add.reduceat(change, starts, dtype=np.int64)
+        if self._keeps_histograms:
+            histogram = self.histograms[column]
+            histogram.update(_tally(before[:, PLAIN] + change[:, PLAIN]))
+            histogram -= _tally(before[:, PLAIN])
+
+    def columns(self) -> dict[str, tuple[Features, NDArray[np.int32]]]:
+        columns = {}
+        for column, label in enumerate(self.labels):
+            features, counts = self.table.column(column)
+            if self.lessons[column].any():
+                features = np.insert(features, 0, EVERY_MESSAGE)
+                counts = np.insert(counts, 0, self.lessons[column], axis=0)
+            if len(features):
+                columns[label] = features, counts
+        return columns
+
+    def _column(self, label: str) -> int:
+        if label not in self.labels:
+            self.labels.append(label)
+            self.table.add_column()
+            self.lessons = np.pad(self.lessons, ((0, 1), (0, 0)))
+            self.totals = np.pad(self.totals, ((0, 0), (0, 1), (0, 0)))
+            self.histograms.append(Counter())
+        return self.labels.index(label)
+
+
+def has_marker(features: Features) -> bool:
+    return len(features) > 0 and bool(features[0] == EVERY_MESSAGE)
+
+
+def _tally(counts: NDArray[np.int32]) -> Counter[int]:
+    values, times = np.unique(counts[counts != 0], return_counts=True)
+    return Counter(dict(zip(values.tolist(), times.tolist(), strict=True)))

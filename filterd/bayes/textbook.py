@@ -1,0 +1,58 @@
+"""Naive Bayes as the books give it, on the plain counts of the labels that have lessons."""
+
+from collections import Counter
+
+import numpy as np
+
+from filterd.bayes.counts import PLAIN, Counts, Floats, has_marker
+from filterd.bayes.settings import UNIT, Settings
+from filterd.tokens.fields import Features
+
+LAPLACE = 1.0
+
+
+class Textbook:
+    """A view of the counts as they are now: make a new one after they change.
+
+    Taught spam {buy, now} and ham {call, now} with alpha 1, the multinomial model has
+    P(buy | spam) = (1 + 1) / (2 + 3) and P(buy | ham) = (0 + 1) / (2 + 3), so P(spam | buy) = 2/3.
+    """
+
+    def __init__(self, counts: Counts, settings: Settings) -> None:
+        self._table = counts.table
+        self._alpha = alpha = LAPLACE if settings.alpha is None else settings.alpha
+        self._bernoulli = settings.events == "bernoulli"
+        self._columns = (counts.lessons[:, PLAIN] > 0).nonzero()[0]
+        self.labels = [counts.labels[column] for column in self._columns]
+        self._lessons = counts.lessons[self._columns, PLAIN] / UNIT
+        self._mass = counts.totals[:, self._columns, PLAIN].sum(axis=0) / UNIT + alpha * self._table.size
+        self._base = np.log(self._lessons / self._lessons.sum())
+        if self._bernoulli:
+            self._base += [
+                self._all_absent(counts.histograms[column], lessons)
+                for column, lessons in zip(self._columns, self._lessons, strict=True)
+            ]
+
+    def terms(self, features: Features) -> Floats:
+        """What each feature adds to each label's log-likelihood. The marker carries the prior."""
+        counts = self._table.get(features)[:, :, PLAIN]
+        known = counts.any(axis=1)
+        seen = counts[known][:, self._columns] / UNIT
+        # Bernoulli starts from "every word absent", so a present word also takes its absence back.
+        against = np.maximum(self._lessons - seen, 0) + self._alpha if self._bernoulli else self._mass
+        terms = np.zeros((len(features), len(self.labels)))
+        terms[known] = np.log((seen + self._alpha) / against)
+        if has_marker(features):
+            terms[0] = self._base
+        return terms
+
+    def log_probabilities(self, features: Features) -> Floats:
+        joint: Floats = self.terms(features[has_marker(features) :]).sum(axis=0) + self._base
+        return joint - float(np.logaddexp.reduce(joint))
+
+    def _all_absent(self, histogram: Counter[int], lessons: float) -> float:
+        """The log-likelihood of a message that has none of the known features."""
+        seen = np.array([0, *histogram]) / UNIT
+        times = np.array([self._table.size - histogram.total(), *histogram.values()])
+        absent = (np.maximum(lessons - seen, 0) + self._alpha) / (lessons + 2 * self._alpha)
+        return float(times @ np.log(absent))

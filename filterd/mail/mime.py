@@ -1,0 +1,135 @@
+"""Find a message's parts and read the text ones, in bounded time, whatever is wrong with it.
+
+The walk keeps offsets into the message, so an attachment is neither copied nor decoded.
+"""
+
+import binascii
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from filterd.mail import headers
+from filterd.mail.charsets import to_text
+from filterd.mail.headers import Header
+from filterd.mail.transfer import from_base64, is_base64
+
+MAX_PARTS = 100
+MAX_DEPTH = 12
+MAX_TEXT = 256 * 1024  # Bytes read from all the parts of one type.
+MAX_SCAN = 32 * 1024 * 1024  # Bytes searched for boundaries, summed over the levels of nesting.
+MAX_VALUE = 2048
+
+_MEDIA_TYPE = re.compile(rb"\s*([\w.+-]{1,40}/[\w.+-]{1,80})")
+_PARAMETER = re.compile(
+    rb'[;\s](boundary|charset|name|filename)[*\d]{0,4}\s*+=\s*+(?:"([^"]*)|([^;\s]*))', re.I
+)
+_REST_OF_DELIMITER = re.compile(rb"(--)?[ \t\r]{0,100}(?:\n|\Z)")
+
+
+@dataclass(slots=True)
+class Part:
+    media_type: str
+    filename: str = ""
+    charset: bytes = b""
+    text: str = ""
+
+
+@dataclass(slots=True)
+class Message:
+    headers: list[Header]
+    parts: list[Part] = field(default_factory=list)  # Depth first, containers included.
+    defects: set[str] = field(default_factory=set)
+
+
+def parse(raw: bytes) -> Message:
+    start = raw.find(b"\n", 0, MAX_VALUE) + 1 if raw.startswith(b"From ") else 0
+    top, body = headers.split(raw, start, len(raw))
+    if not top:
+        body = 0  # "From " opened a sentence, not an mbox.
+    walk = _Walk(raw, Message(top))
+    walk.visit(top, body, len(raw), 0)
+    return walk.message
+
+
+class _Walk:
+    def __init__(self, raw: bytes, message: Message) -> None:
+        self.raw = raw
+        self.message = message
+        self._scan_left = MAX_SCAN
+        # A budget for each, so that a long innocent text/plain part cannot crowd out the HTML.
+        self._text_left = {"text/plain": MAX_TEXT, "text/html": MAX_TEXT}
+
+    def visit(self, own: list[Header], start: int, end: int, depth: int) -> None:
+        values = dict(reversed(own))
+        content_type = values.get(b"content-type", b"")[:MAX_VALUE]
+        described = content_type + b";" + values.get(b"content-disposition", b"")[:MAX_VALUE]
+        parameters = {name.lower(): quoted or bare for name, quoted, bare in _PARAMETER.findall(described)}
+        found = _MEDIA_TYPE.match(content_type)
+        part = Part(
+            found[1].lower().decode() if found else "text/plain", charset=parameters.get(b"charset", b"")
+        )
+        if filename := parameters.get(b"filename") or parameters.get(b"name"):
+            part.filename = headers.decode(filename)
+        self.message.parts.append(part)
+
+        if part.media_type.startswith("multipart/"):
+            if self._descend(self._between(parameters.get(b"boundary", b""), start, end), depth):
+                return
+            self.message.defects.add("no-boundary")
+            part.media_type = "text/plain"
+        elif part.media_type == "message/rfc822":
+            self._descend(iter([(start, end)]), depth)
+        if part.media_type in self._text_left:
+            self._read(
+                part, values.get(b"content-transfer-encoding", b"")[:MAX_VALUE].strip().lower(), start, end
+            )
+
+    def _descend(self, spans: Iterator[tuple[int, int]], depth: int) -> bool:
+        """Visit the children, and say whether there were any."""
+        any_child = False
+        for start, end in spans:
+            any_child = True
+            if depth >= MAX_DEPTH or len(self.message.parts) >= MAX_PARTS:
+                self.message.defects.add("too-many-parts")
+                self.message.parts.append(rest := Part("text/plain"))
+                self._read(rest, b"", start, len(self.raw))
+                break
+            self.visit(*headers.split(self.raw, start, end), end, depth + 1)
+        return any_child
+
+    def _between(self, boundary: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
+        """The spans between delimiter lines (RFC 2046, 5.1.1). A missing last delimiter is forgiven."""
+        delimiter = b"--" + boundary
+        opened = None
+        while boundary and (at := self._find(delimiter, start, end)) >= 0:
+            start = at + len(delimiter)
+            rest = _REST_OF_DELIMITER.match(self.raw, start, end)
+            if not rest or self.raw[at - 1] != ord("\n"):
+                continue
+            if opened is not None:
+                yield opened, at
+            if rest[1]:
+                return
+            opened = start = rest.end()
+        if opened is not None:
+            yield opened, end
+
+    def _find(self, delimiter: bytes, start: int, end: int) -> int:
+        end = min(end, start + max(0, self._scan_left))
+        # Base64 has no dash, and a search for one byte crosses an attachment many times faster.
+        dash = self.raw.find(b"-", start, end)
+        at = self.raw.find(delimiter, dash, end) if dash >= 0 else -1
+        # Each call has a price too, or a flood of near misses would be slow.
+        self._scan_left -= (at if at >= 0 else end) - start + 4096
+        return at
+
+    def _read(self, part: Part, encoding: bytes, start: int, end: int) -> None:
+        data = self.raw[start : min(end, start + self._text_left[part.media_type])]
+        self._text_left[part.media_type] -= len(data)
+        if encoding == b"quoted-printable":
+            data = binascii.a2b_qp(data)
+        elif encoding == b"base64" and is_base64(data):
+            data = from_base64(data)
+        elif encoding == b"base64":
+            self.message.defects.add("not-base64")
+        part.text = to_text(data, part.charset)

@@ -1,0 +1,5 @@
+"""From a message to its features. Pure: no socket, clock, log or metric."""
+
+from filterd.tokens.tokenizer import Tokenizer
+
+__all__ = ["Tokenizer"]
