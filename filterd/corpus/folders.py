@@ -1,0 +1,154 @@
+"""Find the messages under a path, leaving out the folders that would teach the wrong thing."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from filterd.corpus import files
+from filterd.corpus.item import Item, Tell, failure
+from filterd.corpus.roles import Role, role
+from filterd.errors import InputError
+
+# What Dovecot, Courier, Thunderbird and file managers keep beside the mail.
+_CONTROL = re.compile(
+    r"dovecot([.-](index|list|mailbox|uid|keywords|acl|sieve|svbin|lda|virtual|attributes|quota).*)"
+    r"|courier(imap|pop3|maildir)\w*|maildir(folder|size)|subscriptions|.*\.(msf|lock|sieve|svbin)"
+    r"|(msgFilterRules|popstate)\.dat|table_of_contents|Thumbs\.db|desktop\.ini"
+)
+_FLAGGED_DELETED = re.compile(r"[:;!]2,[A-Z]*T")
+# Sent mail and drafts never pass the filter, and would teach it to trust a forged own address.
+_LEFT_OUT = {
+    "ham": {Role.JUNK, Role.TRASH, Role.SENT, Role.DRAFTS},
+    "spam": {Role.SENT, Role.DRAFTS},
+}
+
+
+def messages(path: str, label: str | None = None, *, problem: Tell, note: Tell) -> list[Item]:
+    """List a message, an mbox, a Maildir, a folder of any of these, or "-" for standard input."""
+    walk = _Walk(label, problem, note)
+    with walk.reporting(path):
+        walk.start(path)
+    if not walk.items and not walk.failed:
+        problem(f"{path}: no messages found")
+    return walk.items
+
+
+@dataclass
+class _Walk:
+    label: str | None
+    problem: Tell
+    note: Tell
+    items: list[Item] = field(default_factory=list)
+    failed: bool = False
+    visited: set[Path] = field(default_factory=set)  # Symbolic links can make loops.
+
+    @contextmanager
+    def reporting(self, name: object) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, InputError) as error:
+            self.failed = True
+            self.problem(failure(name, error) if isinstance(error, OSError) else str(error))
+
+    def start(self, name: str) -> None:
+        path = Path(name)
+        if not name:
+            raise InputError("a path is empty")  # Path("") would mean the current folder.
+        if name == "-":
+            self.items += files.in_stream("-", sys.stdin.buffer, self.label)
+        elif path.is_dir():
+            self.check_named(path)
+            if path.name in ("cur", "new") and _is_maildir(path.parent):
+                self.maildir_files([path])
+            else:
+                self.folder(path)
+        elif path.is_file():
+            self.check_named(path)
+            self.items += files.in_file(path, self.label)
+        else:
+            with path.open("rb") as pipe:
+                self.items += files.in_stream(name, pipe, self.label)
+
+    def check_named(self, path: Path) -> None:
+        """A path given by name is taken at its word, unless a pattern like Maildir/.* swept it up."""
+        found = role(path.name)
+        if self.label == "ham" and found in (Role.JUNK, Role.TRASH):
+            if path.name.startswith("."):
+                raise InputError(f"{path}: a Maildir's Junk and Trash are never taken as ham")
+            self.note(f"{path}: taken as ham because you named it, though it looks like {found.value}")
+
+    def folder(self, path: Path) -> None:
+        if (real := path.resolve()) in self.visited:
+            return
+        self.visited.add(real)
+        maildir = _is_maildir(path)
+        children = [child for child in _listing(path) if _may_hold_mail(child, maildir)]
+        roles = {child: role(child.name) for child in children}
+        junk = [child for child in children if roles[child] is Role.JUNK]
+        whole_account = (maildir or Role.INBOX in roles.values()) and role(real.name) is not Role.JUNK
+        if self.label == "spam" and junk and whole_account:
+            names = ", ".join(child.name for child in junk)
+            self.note(f"{path}: a whole account, so only {names} is taken as spam")
+            children = junk
+        elif maildir:
+            self.maildir_files([path / "cur", path / "new"])
+        for child in children:
+            if (found := roles[child]) and found in _LEFT_OUT.get(self.label or "", ()):
+                self.note(f"{child}: left out of the {self.label} ({found.value})")
+                continue
+            with self.reporting(child):
+                if child.is_dir():
+                    self.folder(child)
+                else:
+                    self.items += files.in_file(_regular(child), self.label)
+
+    def maildir_files(self, folders: list[Path]) -> None:
+        paths: list[Path] = []
+        for folder in filter(Path.is_dir, folders):
+            with self.reporting(folder):
+                paths += [path for path in folder.iterdir() if not path.name.startswith(".")]
+        if self.label == "ham":
+            kept = [path for path in paths if not _FLAGGED_DELETED.search(path.name)]
+            if deleted := len(paths) - len(kept):
+                self.note(f"{folders[0].parent}: {deleted} flagged as deleted, left out of the ham")
+            paths = kept
+        for path in sorted(paths, key=_by_number):
+            with self.reporting(path):
+                self.items += files.in_maildir_file(_regular(path), self.label)
+
+
+def _is_maildir(path: Path) -> bool:
+    # Archives and git drop empty folders, so not all three need be there. os.path.isdir, unlike
+    # Path.is_dir, does not raise inside a folder that we may not enter.
+    cur, new, tmp = (os.path.isdir(path / name) for name in ("cur", "new", "tmp"))  # noqa: PTH112
+    return cur or (new and (tmp or path.name.startswith(".")))
+
+
+def _may_hold_mail(path: Path, in_maildir: bool) -> bool:
+    if _CONTROL.fullmatch(path.name) or (in_maildir and path.name in ("cur", "new", "tmp")):
+        return False
+    return not path.name.startswith(".") or _is_maildir(path) or (in_maildir and _is_closed(path))
+
+
+def _is_closed(path: Path) -> bool:
+    """It may be a subfolder, so it must be reported and not passed over."""
+    return path.is_dir() and not os.access(path, os.R_OK | os.X_OK)
+
+
+def _regular(path: Path) -> Path:
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: not a regular file")  # Opening a FIFO would wait for ever.
+    return path
+
+
+def _listing(folder: Path) -> list[Path]:
+    return sorted(folder.iterdir(), key=_by_number)
+
+
+def _by_number(path: Path) -> tuple[str, str]:
+    """Put 9.eml before 10.eml."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name), path.name
