@@ -39,12 +39,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(flag, metavar="FILE", action="append", default=[], help=meaning)
 
 
+def paths(args: argparse.Namespace) -> list[str]:
+    return [*args.index, *args.table, *args.spam, *args.ham]
+
+
 def load(args: argparse.Namespace) -> Sources:
     """List what the flags name: indexes, tables, spam, then ham, each in its own order."""
-    paths = [*args.index, *args.table, *args.spam, *args.ham]
-    if not paths:
+    if not paths(args):
         raise InputError("name some mail with --spam, --ham, --index or --table")
-    if paths.count("-") > 1:
+    if paths(args).count("-") > 1:
         raise InputError("standard input (-) can be read only once")
     sources = Sources()
     for read, files in (corpus.index, args.index), (corpus.table, args.table):
@@ -57,8 +60,8 @@ def load(args: argparse.Namespace) -> Sources:
 def _mailboxes(args: argparse.Namespace, sources: Sources) -> list[Item]:
     """Where paths overlap, as in `--ham mail --spam mail/bad`, the narrower one gives the label."""
     found: dict[str, tuple[int, Item]] = {}
-    for label, paths in ("spam", args.spam), ("ham", args.ham):
-        for path in paths:
+    for label, named in ("spam", args.spam), ("ham", args.ham):
+        for path in named:
             items = corpus.messages(path, label, problem=sources.problem, note=sources.note)
             if not items:
                 continue

@@ -29,7 +29,7 @@ def in_maildir_file(path: Path, label: str | None) -> list[Item]:
 
 def in_file(path: Path, label: str | None) -> list[Item]:
     modified = path.stat().st_mtime
-    in_mbox = _in_mbox(str(path), label, partial(path.open, "rb"), modified)
+    in_mbox = _in_mbox(str(path), label, lambda: path.open("rb"), modified)
     return [whole_file(path, label, modified)] if in_mbox is None else in_mbox
 
 
