@@ -52,8 +52,13 @@ def layout(path: str, rows: list[Row]) -> Layout:
     text = choose("text", _TEXT_NAMES, _prose, _lettered)
     if not header:
         # Titles and a header that we do not know end where the first real label comes.
-        counts = Counter(words)
-        first = next(row for row in body if known_label(row.cell(label)) or counts[row.cell(label)] > 1)
+        counts = Counter(word.casefold() for word in words)
+        labelled = (
+            row
+            for row, word in zip(body, words, strict=True)
+            if known_label(word) or counts[word.casefold()] > 1
+        )
+        first = next(labelled)
         start = rows.index(first)
         if not any(map(known_label, words)):
             start = min(start, rows.index(body[0]) + 1)  # Rare classes are not titles.

@@ -23,7 +23,7 @@ _FLAGGED_DELETED = re.compile(r"[:;!]2,[A-Z]*T")
 # Sent mail and drafts never pass the filter, and would teach it to trust a forged own address.
 _LEFT_OUT = {
     "ham": {Role.JUNK, Role.TRASH, Role.SENT, Role.DRAFTS},
-    "spam": {Role.SENT, Role.DRAFTS},
+    "spam": {Role.TRASH, Role.SENT, Role.DRAFTS},
 }
 
 
@@ -32,7 +32,7 @@ def messages(path: str, label: str | None = None, *, problem: Tell, note: Tell) 
     walk = _Walk(label, problem, note)
     with walk.reporting(path):
         walk.start(path)
-    if not walk.items and not walk.failed:
+    if not walk.items and not walk.explained:
         problem(f"{path}: no messages found")
     return walk.items
 
@@ -43,7 +43,7 @@ class _Walk:
     problem: Tell
     note: Tell
     items: list[Item] = field(default_factory=list)
-    failed: bool = False
+    explained: bool = False  # Finding nothing needs no further word.
     visited: set[Path] = field(default_factory=set)  # Symbolic links can make loops.
 
     @contextmanager
@@ -51,7 +51,7 @@ class _Walk:
         try:
             yield
         except (OSError, InputError) as error:
-            self.failed = True
+            self.explained = True
             self.problem(failure(name, error) if isinstance(error, OSError) else str(error))
 
     def start(self, name: str) -> None:
@@ -60,42 +60,54 @@ class _Walk:
             raise InputError("a path is empty")  # Path("") would mean the current folder.
         if name == "-":
             self.items += files.in_stream("-", sys.stdin.buffer, self.label)
-        elif path.is_dir():
-            self.check_named(path)
-            if path.name in ("cur", "new") and _is_maildir(path.parent):
-                self.maildir_files([path])
-            else:
-                self.folder(path)
-        elif path.is_file():
-            self.check_named(path)
-            self.items += files.in_file(path, self.label)
-        else:
+        elif not path.is_dir() and not path.is_file():
             with path.open("rb") as pipe:
                 self.items += files.in_stream(name, pipe, self.label)
+        elif _is_maildir(path.parent) and _is_housekeeping(path):  # From a pattern like Maildir/*
+            self.explained = True
+            self.note(f"{path}: left out (the Maildir's own, not mail)")
+        elif _holds_maildir_files(path):
+            self.check_named(path.parent)
+            self.maildir_folders([path])
+            self.explained |= path.name == "new"  # It is usually empty.
+        elif path.is_dir():
+            self.check_named(path)
+            self.folder(path)
+        elif _holds_maildir_files(path.parent):
+            self.explained = True
+            self.maildir_files([path], path)
+        else:
+            self.check_named(path)
+            self.items += files.in_file(path, self.label)
 
     def check_named(self, path: Path) -> None:
-        """A path given by name is taken at its word, unless a pattern like Maildir/.* swept it up."""
+        """A name is taken at its word, unless it is part of an account: Mail/* may have swept it up."""
         found = role(path.name)
-        if self.label == "ham" and found in (Role.JUNK, Role.TRASH):
-            if path.name.startswith("."):
-                raise InputError(f"{path}: a Maildir's Junk and Trash are never taken as ham")
-            self.note(f"{path}: taken as ham because you named it, though it looks like {found.value}")
+        if self.label != "ham" or found not in (Role.JUNK, Role.TRASH):
+            return
+        if _is_maildir(path) or any(role(other.name) is Role.INBOX for other in path.parent.glob("*")):
+            raise InputError(f"{path}: an account's Junk and Trash are never taken as ham")
+        self.note(f"{path}: taken as ham because you named it, though it looks like {found.value}")
 
     def folder(self, path: Path) -> None:
         if (real := path.resolve()) in self.visited:
             return
         self.visited.add(real)
         maildir = _is_maildir(path)
-        children = [child for child in _listing(path) if _may_hold_mail(child, maildir)]
+        children = [
+            child for child in sorted(path.iterdir(), key=_by_number) if _may_hold_mail(child, maildir)
+        ]
         roles = {child: role(child.name) for child in children}
         junk = [child for child in children if roles[child] is Role.JUNK]
         whole_account = (maildir or Role.INBOX in roles.values()) and role(real.name) is not Role.JUNK
         if self.label == "spam" and junk and whole_account:
             names = ", ".join(child.name for child in junk)
-            self.note(f"{path}: a whole account, so only {names} is taken as spam")
+            self.note(
+                f"{path}: a whole account, so only {names} is taken as spam (for its inbox, name that itself)"
+            )
             children = junk
         elif maildir:
-            self.maildir_files([path / "cur", path / "new"])
+            self.maildir_folders([path / "cur", path / "new"])
         for child in children:
             if (found := roles[child]) and found in _LEFT_OUT.get(self.label or "", ()):
                 self.note(f"{child}: left out of the {self.label} ({found.value})")
@@ -106,15 +118,18 @@ class _Walk:
                 else:
                     self.items += files.in_file(_regular(child), self.label)
 
-    def maildir_files(self, folders: list[Path]) -> None:
+    def maildir_folders(self, folders: list[Path]) -> None:
         paths: list[Path] = []
         for folder in filter(Path.is_dir, folders):
             with self.reporting(folder):
                 paths += [path for path in folder.iterdir() if not path.name.startswith(".")]
+        self.maildir_files(paths, folders[0].parent)
+
+    def maildir_files(self, paths: list[Path], where: Path) -> None:
         if self.label == "ham":
             kept = [path for path in paths if not _FLAGGED_DELETED.search(path.name)]
             if deleted := len(paths) - len(kept):
-                self.note(f"{folders[0].parent}: {deleted} flagged as deleted, left out of the ham")
+                self.note(f"{where}: {deleted} flagged as deleted, left out of the ham")
             paths = kept
         for path in sorted(paths, key=_by_number):
             with self.reporting(path):
@@ -126,6 +141,14 @@ def _is_maildir(path: Path) -> bool:
     # Path.is_dir, does not raise inside a folder that we may not enter.
     cur, new, tmp = (os.path.isdir(path / name) for name in ("cur", "new", "tmp"))  # noqa: PTH112
     return cur or (new and (tmp or path.name.startswith(".")))
+
+
+def _holds_maildir_files(path: Path) -> bool:
+    return path.name in ("cur", "new") and path.is_dir() and _is_maildir(path.parent)
+
+
+def _is_housekeeping(path: Path) -> bool:
+    return path.name == "tmp" or _CONTROL.fullmatch(path.name) is not None
 
 
 def _may_hold_mail(path: Path, in_maildir: bool) -> bool:
@@ -143,10 +166,6 @@ def _regular(path: Path) -> Path:
     if path.exists() and not path.is_file():
         raise InputError(f"{path}: not a regular file")  # Opening a FIFO would wait for ever.
     return path
-
-
-def _listing(folder: Path) -> list[Path]:
-    return sorted(folder.iterdir(), key=_by_number)
 
 
 def _by_number(path: Path) -> tuple[str, str]:

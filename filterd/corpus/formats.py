@@ -30,7 +30,8 @@ def other_format(head: bytes) -> str | None:
 def why_not_mail(head: bytes) -> str | None:
     head = head.removeprefix(BOM_UTF8)
     if _FIRST_HEADER.match(head):
-        return None
+        old_mac = head.startswith(b"From ") and b"\r\r" in head and b"\n" not in head
+        return "an mbox whose lines end in CR alone; convert them to LF" if old_mac else None
     if not head.strip():
         return "the file is empty"
     if what := other_format(head):

@@ -49,7 +49,7 @@ def index(path: str, *, problem: Tell, note: Tell) -> list[Item]:
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        line = line.strip()
+        line = re.sub(r'^"([^"]*)"$', r"\1", line.strip())  # As a spreadsheet saves a single column.
         if line.strip(",;") and not line.startswith("#"):
             yield number, line
 
@@ -65,7 +65,7 @@ def _readings(line: str) -> list[tuple[str, str]]:
 
 def _is_entry(label: str, name: str) -> bool:
     """False for a title such as "Spam corpus, May 2026"."""
-    return "/" in name or (label.islower() and lists.known_label(label) is not None)
+    return "/" in name or (lists.known_label(label) is not None and (label.islower() or "." in name))
 
 
 def _locate(folder: Path, readings: list[tuple[str, str]]) -> tuple[str, Path, float]:

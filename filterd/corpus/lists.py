@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from unicodedata import normalize
 
 from filterd.corpus import formats
 from filterd.corpus.item import failure
@@ -16,15 +17,19 @@ def read_text(path: str) -> str:
         data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
     except OSError as error:
         raise InputError(failure(path, error)) from error
+    if not data.strip():
+        raise InputError(f"{path}: the file is empty")
     if what := formats.other_format(data[: formats.HEAD]):
         raise InputError(f"{path}: {what}")
-    if b"\0" in data[: formats.HEAD]:
+    head = data[: formats.HEAD]
+    if head.count(0) > 1 + len(head) // 300:  # A stray NUL may be part of a message.
         raise InputError(f"{path}: not a text file; save it as UTF-8")
     return data.decode("utf-8-sig", "surrogateescape")
 
 
 def known_label(word: str) -> str | None:
-    return _LABELS.get(word.strip().casefold())
+    word = word.strip()
+    return _LABELS.get(normalize("NFKC", word).casefold().rstrip(".:")) if len(word) < 8 else None
 
 
 def labels(words: list[str]) -> list[str]:

@@ -12,7 +12,8 @@ from filterd.corpus.lists import known_label
 from filterd.errors import InputError
 
 _SEPARATORS = "\t,;|"
-_SAMPLE = 200
+_SAMPLE = 200  # Rows
+_PEEK = 1 << 16  # Characters
 
 
 class Row(NamedTuple):
@@ -52,7 +53,7 @@ def _rows(
         io.StringIO(text, newline=None),
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=True,
+        skipinitialspace=text.count(f'{separator} "', 0, _PEEK) > text.count(f'{separator}"', 0, _PEEK),
         strict=strict,
     )
     line = 1

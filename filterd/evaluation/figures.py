@@ -80,7 +80,7 @@ class Figures:
 
 def figures(outcomes: Sequence[Outcome], classes: Classes, tag_at: float) -> Figures:
     if len({outcome.spam if classes.sided else outcome.label for outcome in outcomes}) < 2:
-        raise InputError("too few messages could be read; an evaluation needs both spam and ham")
+        raise InputError("too few messages: those judged must include both spam and ham")
     categories = ((outcome.label, str(outcome.category)) for outcome in outcomes)
     return Figures(
         len(outcomes),

@@ -92,9 +92,8 @@ def split(items: Sequence[Item], share: float, seed: int) -> tuple[list[Item], l
         places.setdefault(item.label, []).append(place)
     chance = random.Random(seed)
     held: set[int] = set()
-    for label, own in places.items():
-        if len(own) < 2:
-            raise InputError(f"--holdout needs two messages of each class, and {label!r} has one")
+    for own in places.values():
+        # At least one on each side; a class of one is only learned.
         held.update(chance.sample(own, min(max(round(share * len(own)), 1), len(own) - 1)))
     learned = interleave(item for place, item in enumerate(items) if place not in held)
     return learned, [items[place] for place in sorted(held)]

@@ -39,7 +39,10 @@ def headlines(figures: Figures) -> list[Headline]:
             detail = f"{tagged:,} of {total:,}, at the tag threshold of {filtering.tag_at:g}"
             lines.append(Headline(name, percent(tagged / total), detail))
         missed = percent(filtering.spam_missed_at_1_in_1000_ham)
-        lines.append(Headline("Spam missed", missed, "at the threshold that loses 0.1% of ham"))
+        lines.append(Headline("Spam missed", missed, "if the threshold were set to lose 0.1% of ham"))
+        lines.append(
+            Headline("Accuracy at 0", percent(filtering.at_zero.accuracy), "taking any score above 0 as spam")
+        )
     if categories := figures.categories:
         detail = f"among {len(categories.classes)} classes"
         lines.append(Headline("Category right", percent(categories.accuracy), detail))
@@ -98,13 +101,13 @@ def thresholds(filtering: Filtering) -> Table:
 
 def scripts(filtering: Filtering) -> Table:
     tag = f"{filtering.tag_at:g}"
-    head = ["Script", "Ham", "> 0", f">= {tag}", "Spam", "<= 0", f"< {tag}"]
+    head = ["Script", "Ham", "Ham > 0", f"Ham >= {tag}", "Spam", "Spam <= 0", f"Spam < {tag}"]
     rows = []
     for name, own in filtering.scripts.items():
         ham = own.ham, own.ham_above_zero, own.ham_tagged
         spam = own.spam, own.spam_not_above_zero, own.spam_not_tagged
         rows.append([name, *(f"{n:,}" for n in ham + spam)])
-    note = "Each count of messages is followed by how many scored on the wrong side of each threshold."
+    note = "Messages, and how many scored on the wrong side of 0 and of the tag threshold."
     return Table("Errors by script", head, rows, note)
 
 

@@ -16,10 +16,10 @@ _BINS = 60
 
 def roc(curves: Mapping[str, Roc], marks: Sequence[Mark] = ()) -> Html:
     """A curve for each filter. Log scales, because a good filter's would otherwise hug the axes."""
-    lines = [
-        Line(f"{name}, (1-ROCA)% {own.area().percent:.4f}", *(100 * side for side in own.curve()), colour)
-        for colour, (name, own) in enumerate(curves.items())
-    ]
+    lines = []
+    for colour, (name, own) in enumerate(curves.items()):
+        lost, missed = own.curve()
+        lines.append(Line(f"{name}, (1-ROCA)% {own.area().percent:.4f}", 100 * lost, 100 * missed, colour))
     x = _percent_axis("Ham lost", 50 / max(len(own.ham) for own in curves.values()))
     y = _percent_axis("Spam missed", 50 / max(len(own.spam) for own in curves.values()))
     note = (

@@ -20,6 +20,8 @@ def _blocks(run: Run, figures: Figures) -> Iterator[Html]:
     if filtering := figures.filtering:
         roc = roc_of(run.outcomes)
         marks = [_point("at 0", filtering.at_zero), _point(f"tag at {filtering.tag_at:g}", filtering.at_tag)]
+        if marks[0][1:] == marks[1][1:]:
+            marks = [marks[0]._replace(name=f"at 0 and at {filtering.tag_at:g}")]
         sizes = {name: [o.size for o in run.outcomes if SIDES[o.spam] == name] for name in SIDES}
         yield from (charts.roc({"filterd": roc}, marks), learning)
         yield from (charts.scores(roc, filtering.tag_at), charts.lengths(sizes))

@@ -34,12 +34,12 @@ class Axis:
         return np.asarray((clipped - self.low) / (self.high - self.low))
 
     def ticks(self) -> list[float]:
-        if self.log:
+        if self.log and self.high / self.low > 8:
             powers = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)) + 1)
             factors = (1,) if self.high / self.low > 200 else (1, 2, 5)
             ticks = [factor * 10.0**power for power in powers for factor in factors]
         else:
-            step = round_step((self.high - self.low) / 8)
+            step = round_step(max((self.high - self.low) / 8, 1 if self.log else 0))
             ticks = [n * step for n in range(math.floor(self.low / step), math.ceil(self.high / step) + 1)]
         return [tick for tick in ticks if self.low <= tick <= self.high]
 
@@ -116,12 +116,12 @@ def _line(x: Axis, y: Axis, line: Line) -> str:
 
 
 def _mark(x: Axis, y: Axis, mark: Mark, number: int) -> str:
-    """Labels go to alternate sides, since two marks may be close."""
     across = float(_across(x, mark.x))
     if mark.y is None:
-        shift, anchor = (2, "start") if number % 2 else (-2, "end")
+        shift, anchor = (2, "start") if number % 2 else (-2, "end")  # Two lines may be close.
         label = _text(across + shift, _TOP - 6, mark.name, f"mark {anchor}")
         return f'<path class="rule" d="M{across:.1f} {_TOP - 4}V{_BOTTOM}"/>{label}'
     up = float(_up(y, mark.y))
-    label = _text(across + 8, up - (20 if number % 2 and up > _BOTTOM - 20 else 7), mark.name, "mark start")
+    shift, anchor = (8, "start") if across < _RIGHT - 50 else (-8, "end")
+    label = _text(across + shift, up - 7, mark.name, f"mark {anchor}")
     return f'<circle cx="{across:.1f}" cy="{up:.1f}" r="4"/>{label}'
