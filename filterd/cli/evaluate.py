@@ -156,6 +156,8 @@ def _method(args: argparse.Namespace, result: runs.Run, summary: Figures, proble
         sentences.append(f"One report in {args.wrong_every:,} was wrong.")
     if args.errors_only_after is not None:
         sentences.append(f"After {args.errors_only_after:,} messages only mistakes were reported.")
+    if summary.unscored:
+        sentences.append(f"Scored 0 because the model was still untrained: {summary.unscored:,}.")
     if summary.repeats:
         sentences.append(f"Copies of a message already learned: {summary.repeats:,}.")
     if problems:

@@ -74,6 +74,7 @@ class Filtering:
 class Figures:
     messages: int
     repeats: int
+    unscored: int
     filtering: Filtering | None  # None unless there is both spam and ham.
     categories: Confusion | None  # None if there is only spam and ham.
 
@@ -85,6 +86,7 @@ def figures(outcomes: Sequence[Outcome], classes: Classes, tag_at: float) -> Fig
     return Figures(
         len(outcomes),
         sum(outcome.repeat for outcome in outcomes),
+        sum(outcome.untrained for outcome in outcomes),
         _filtering(outcomes, tag_at) if classes.sided else None,
         confusion(categories, classes.names) if classes.by_category else None,
     )

@@ -31,6 +31,7 @@ class Outcome(NamedTuple):
     script: str
     size: int
     repeat: bool  # The same message had been learned before.
+    untrained: bool  # The model did not yet know both sides, so the score is 0.
 
 
 @dataclass
@@ -60,6 +61,7 @@ class Replay:
             describe.script(message.raw),
             len(message.raw),
             self.learner.knows(message),
+            self.classes.sided and not model.trained,
         )
 
     def online(self, items: Iterable[Item]) -> Iterator[Outcome]:

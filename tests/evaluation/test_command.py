@@ -106,7 +106,9 @@ def test_labels_with_no_sides_are_measured_as_categories(figures):
 def test_a_corpus_sorted_by_class_gets_a_warning(capsys):
     write_table("t.csv", ["ham"] * 20 + ["spam"] * 20)
     evaluate("--table t.csv")
-    assert "try --holdout" in capsys.readouterr().err
+    printed = capsys.readouterr()
+    assert "try --holdout" in printed.err
+    assert "still untrained: 21." in " ".join(printed.out.split())
 
 
 def test_mail_stays_text_on_the_page_and_the_terminal(capsys):
