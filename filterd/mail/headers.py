@@ -7,33 +7,30 @@ from itertools import groupby
 from filterd.mail.charsets import to_text
 from filterd.mail.transfer import from_base64
 
-MAX_BLOCK = 128 * 1024  # Above the 100 KB that Postfix allows one header.
-MAX_HEADERS = 300
+MAX_BLOCK = 512 * 1024  # Several times what Postfix allows one header.
 
 Header = tuple[bytes, bytes]  # The name in lower case, and the value as it was sent.
 
-_HEADER = re.compile(rb"([!-9;-~]{1,76}+)[ \t]*+:[ \t]*+(.*+(?:\n[ \t].*+)*+)\n?")
-_BLANK_LINE = re.compile(rb"\n\r?\n")
+_NAME = rb"[!-9;-~]{1,76}+"
+_VALUE = rb".*+(?:\n[ \t].*+)*+"
+_HEADER = re.compile(rb"(%b)[ \t]*+:[ \t]*+(%b)\n?" % (_NAME, _VALUE))
+# As in Postfix, the body starts after a blank line or at the first line that is no header.
+_BLOCK = re.compile(rb"((?:%b[ \t]*+:%b\n?)*+)(?:\r?\n)?" % (_NAME, _VALUE))
 # RFC 2047. The space between two encoded-words is not part of the text.
 _ENCODED_WORD = re.compile(rb"=\?([^?\s]{1,40})\?([bBqQ])\?([^?]*+)\?=(?:\s++(?==\?))?")
 
 
 def split(raw: bytes, start: int, end: int) -> tuple[list[Header], int]:
     """The headers at the front of raw[start:end], and where the body begins."""
-    if raw.startswith((b"\n", b"\r\n"), start, end):
-        return [], raw.index(b"\n", start) + 1
     limit = min(end, start + MAX_BLOCK)
-    if not _HEADER.match(raw, start, limit):
-        return [], start
-    # The search for the body goes on past the limit, so that padded headers cannot hide it.
-    blank = _BLANK_LINE.search(raw, start, min(end, start + 16 * MAX_BLOCK))
-    headers = []
-    stop = min(limit, blank.start()) if blank else limit
-    while len(headers) < MAX_HEADERS and (found := _HEADER.match(raw, start, stop)):
-        headers.append((found[1].lower(), found[2]))
-        start = found.end()
-    # Like Postfix, take the first line that is no header as the start of the body.
-    return headers, blank.end() if blank and (start == stop or len(headers) == MAX_HEADERS) else start
+    block = _BLOCK.match(raw, start, limit)
+    assert block  # It matches the empty string.
+    body = block.end()
+    if limit < end and limit - body < 100:
+        # Headers padded past the limit are not read, but must not hide the body.
+        blanks = [at for blank in (b"\n\n", b"\n\r\n") if (at := raw.find(blank, body, end)) >= 0]
+        body = min(blanks, default=body)
+    return [(name.lower(), value) for name, value in _HEADER.findall(raw, start, block.end(1))], body
 
 
 def decode(value: bytes, charset: bytes = b"") -> str:

@@ -16,7 +16,7 @@ from filterd.mail.transfer import from_base64, is_base64
 MAX_PARTS = 100
 MAX_DEPTH = 12
 MAX_TEXT = 256 * 1024  # Bytes read from all the parts of one type.
-MAX_SCAN = 32 * 1024 * 1024  # Bytes searched for boundaries, summed over the levels of nesting.
+MAX_SCAN = 64 * 1024 * 1024  # Bytes searched for boundaries, summed over the levels of nesting.
 MAX_VALUE = 2048
 
 _MEDIA_TYPE = re.compile(rb"\s*([\w.+-]{1,40}/[\w.+-]{1,80})")
@@ -89,12 +89,15 @@ class _Walk:
         any_child = False
         for start, end in spans:
             any_child = True
-            if depth >= MAX_DEPTH or len(self.message.parts) >= MAX_PARTS:
+            if depth >= MAX_DEPTH or len(self.message.parts) >= MAX_PARTS or self._scan_left <= 0:
+                # What is left is read as it stands, so that empty parts cannot hide the text.
                 self.message.defects.add("too-many-parts")
                 self.message.parts.append(rest := Part("text/plain"))
                 self._read(rest, b"", start, len(self.raw))
                 break
-            self.visit(*headers.split(self.raw, start, end), end, depth + 1)
+            own, body = headers.split(self.raw, start, end)
+            self._scan_left -= 128 * (body - start)  # Parsing costs far more than searching.
+            self.visit(own, body, end, depth + 1)
         return any_child
 
     def _between(self, boundary: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:

@@ -18,6 +18,6 @@ def from_base64(data: bytes) -> bytes:
 
 
 def is_base64(data: bytes) -> bool:
-    """Judged by its start: prose has spaces and punctuation, and a mailing list adds those only at the end."""
+    """Prose has spaces and punctuation. Only the start counts, as mailing lists append a footer."""
     start = b"".join(line.strip() for line in data[:200].partition(b"=")[0].splitlines())
     return len(start.translate(None, _ALPHABET)) * 25 <= len(start)

@@ -18,8 +18,8 @@ class Field(IntEnum):
     """A kind of evidence. The model compares ham with spam within each field."""
 
     HEADER = 0
-    MARKUP = 1
-    LATIN = 2
+    STRUCTURE = 1
+    LATIN = 2  # With digits, punctuation and symbols. A later script overrules an earlier field.
     CYRILLIC = 3
     OTHER_SCRIPT = 4
     HANGUL = 5

@@ -1,4 +1,4 @@
-"""Put text of any script into one form: folded, with a space wherever a word ends."""
+"""Put text of any script into one form: plain letters, and a space wherever a word ends."""
 
 import re
 import threading
@@ -6,59 +6,102 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cache
 
+import numpy as np
+from numpy.typing import NDArray
+
+from filterd.tokens.fields import Field
+
 _HAN = "\u3400-\u4dbf\u4e00-\u9fff"
 # Kana, Thai, Lao, Myanmar and Khmer are written without spaces, and we have no dictionary for them.
 _UNSPACED = "\u3041-\u30ff\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
-_RUN = re.compile(f"([{_HAN}]+)|([{_UNSPACED}]+)")
+_RUN = re.compile(f"[{_HAN}]+|[{_UNSPACED}]+")
+# ASCII needs no folding, and is most of most mail.
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^0-9A-Za-z]*")
+_INVISIBLE = re.compile("[\u0300-\u036f\u115f\u1160\u3164\ufe00-\ufe0f\uffa0]")  # Accents and fillers.
+_MAX_FOLDS = 50_000
+
+
+def _fields_by_prefix() -> NDArray[np.uint32]:
+    starts = {
+        "\u0370": Field.OTHER_SCRIPT,
+        "\u0400": Field.CYRILLIC,
+        "\u0530": Field.OTHER_SCRIPT,
+        "\u1d00": Field.HEADER,  # Small capitals, punctuation and symbols belong to no language.
+        "\u2c00": Field.OTHER_SCRIPT,
+        "\u3000": Field.HAN,
+        "\u3040": Field.KANA,
+        "\u3100": Field.HAN,
+        "\ua000": Field.OTHER_SCRIPT,
+        "\uac00": Field.HANGUL,
+        "\ue000": Field.OTHER_SCRIPT,
+        "\U0001f000": Field.HEADER,
+        "\U00020000": Field.HAN,
+    }
+    fields = np.zeros(1 << 16, np.uint32)
+    for start, field in starts.items():
+        fields[int.from_bytes(start.encode()[:2]) :] = field
+    return fields
+
+
+# A word's script, by its first two bytes of UTF-8. Latin gives the lowest field, which overrules nothing.
+FIELD_BY_PREFIX = _fields_by_prefix()
 
 
 class _Folds(dict[int, str]):
     """A table for str.translate, filled as characters are met."""
 
     def __missing__(self, code: int) -> str:
-        character = chr(code)
-        category = unicodedata.category(character)
-        if category == "Cf" or code == 0x34F or 0xFE00 <= code <= 0xFE0F:
-            folded = ""  # Invisible, so it is used to split a word.
-        elif code < 128 or category[0] in "LMN":
-            folded = character
-        elif character in "‘’":
-            folded = "'"
-        elif category[0] == "S" and code != 0xFFFD:
-            folded = f" {character} "  # An emoji or a currency sign is a word of its own.
-        else:
-            folded = " "
-        if len(self) < 50_000:
+        # NFKD turns full-width and mathematical letters into plain ones, and takes accents apart.
+        plain = unicodedata.normalize("NFC", _INVISIBLE.sub("", unicodedata.normalize("NFKD", chr(code))))
+        folded = "".join(map(_fold_one, plain[:4]))
+        if len(self) < _MAX_FOLDS:
             self[code] = folded
         return folded
+
+
+def _fold_one(character: str) -> str:
+    category = unicodedata.category(character)
+    if character.isascii():
+        return character
+    if category == "Cf":
+        return ""  # Zero-width, and used to split a word unseen.
+    if category[0] in "LMN":
+        return character.lower()
+    if character in "‘’“”":
+        return "'" if character in "‘’" else '"'  # The mail program chose these, not the writer.
+    return f" {character} " if category[0] in "PS" else " "  # An emoji or a sign is a word of its own.
 
 
 _FOLDS = _Folds()
 
 
+def fold(text: str) -> str:
+    return text if text.isascii() else _BEYOND_ASCII.sub(lambda run: run[0].translate(_FOLDS), text)
+
+
 class Segmenter:
+    """Splits the scripts that are written without spaces: Chinese by jieba, the rest in overlapping pairs."""
+
     def __init__(self, words: Iterable[str] = ()) -> None:
-        self._words = tuple(words)
+        self._words = tuple(fold(word).strip() for word in words)
         self._cut: Callable[[str], list[str]] | None = None
         self._loading = threading.Lock()
 
     def load(self) -> Callable[[str], list[str]]:
         """Load jieba's dictionary, which is slow enough to wait until Chinese is met."""
         with self._loading:
-            if self._cut is None:
-                self._cut = _jieba(self._words)
-            return self._cut
+            self._cut = _jieba(self._words)
+        return self._cut
 
-    def spaced(self, text: str) -> bytes:
-        if text.isascii():
-            return text.encode()
-        # NFKC turns full-width and mathematical letters into plain ones.
-        text = unicodedata.normalize("NFKC", text).translate(_FOLDS).lower()
-        return _RUN.sub(self._split_run, text).encode()
+    def spaced(self, text: str) -> str:
+        return text if text.isascii() else _RUN.sub(self._split, text)
 
-    def _split_run(self, run: re.Match[str]) -> str:
+    def _split(self, run: re.Match[str]) -> str:
         text = run[0]
-        words = self.load()(text) if run[1] else [text[at : at + 2] for at in range(max(1, len(text) - 1))]
+        if text >= "\u3400":
+            words = (self._cut or self.load())(text)
+        else:
+            words = [text[at : at + 2] for at in range(max(1, len(text) - 1))]
         return f" {' '.join(words)} "
 
 
@@ -69,6 +112,6 @@ def _jieba(words: tuple[str, ...]) -> Callable[[str], list[str]]:
     if not words:
         return rjieba.cut
     own = rjieba.Jieba()
-    for word in words:
+    for word in filter(None, words):
         own.add_word(word, None, None)
     return own.cut
