@@ -1,0 +1,67 @@
+"""The store's own record of its state."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from filterd.errors import TemporaryError
+from filterd.store.connection import Connection
+
+FORMAT = 1
+
+
+class StoreUnusable(TemporaryError):
+    """Redis answers, but what it holds is not the model."""
+
+
+class Position(NamedTuple):
+    """A point in the store's history. Tags are random, so two histories that part at a failover differ."""
+
+    epoch: str = ""
+    change: int = 0
+    tag: str = ""
+
+
+@dataclass(frozen=True)
+class Head:
+    fields: dict[str, str]  # empty before the first lesson
+
+    @classmethod
+    def parse(cls, reply: list[bytes]) -> "Head":
+        words = [word.decode() for word in reply]
+        head = cls(dict(zip(words[::2], words[1::2], strict=True)))
+        if head.number("format") > FORMAT:
+            found = head.number("format")
+            raise StoreUnusable(
+                f"the store has format {found} and this filterd reads {FORMAT}; upgrade filterd"
+            )
+        return head
+
+    def number(self, name: str) -> int:
+        return int(self.fields.get(name, 0))
+
+    @property
+    def position(self) -> Position:
+        return Position(self.fields.get("epoch", ""), self.number("change"), self.fields.get("tag", ""))
+
+    @property
+    def deliberate(self) -> bool:
+        """Whether an administrator put this epoch in place, rather than a lesson falling into an empty Redis."""
+        return "switched" in self.fields
+
+    @property
+    def paused(self) -> bool:
+        return bool(self.number("paused"))
+
+    def by_share(self, measure: str) -> dict[tuple[str, str], int]:
+        """`count` or `cost` of the lessons, by source and label."""
+        names = (name.split("\t") for name in self.fields if name.startswith(measure + "\t"))
+        return {(name[1], name[2]): self.number("\t".join(name)) for name in names}
+
+
+def read_head(db: Connection) -> Head:
+    return Head.parse(db.run("read", 0, 0)[0])
+
+
+def set_field(db: Connection, name: str, value: int) -> bool:
+    """False if there is no store yet."""
+    return bool(db.run("set_field", name, value, flags="allow-oom"))

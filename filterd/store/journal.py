@@ -1,0 +1,54 @@
+"""The stream of changes. It is both the newest part of the tables and how copies hear of them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from filterd.store.connection import Connection
+from filterd.store.head import Head, Position
+from filterd.store.lesson import Step, decode_steps
+
+PAGE_BYTES = 4 << 20
+
+
+class Gap(Exception):
+    """The journal does not lead from that position to the present: it was trimmed, or history was replaced."""
+
+
+class Change(NamedTuple):
+    position: Position
+    data: bytes
+
+    @property
+    def steps(self) -> Iterator[Step]:
+        return decode_steps(self.data)
+
+
+def read(db: Connection, after: Position) -> tuple[Head, list[Change]]:
+    """The head, and a page of what follows `after`. The page is empty if nothing does."""
+    meta, entries = db.run("read", after.change + 1, PAGE_BYTES)
+    head, changes = Head.parse(meta), []
+    for number, (previous, tag, data) in enumerate(entries, after.change + 1):
+        if previous.decode() != after.tag:
+            break
+        after = Position(head.position.epoch, number, tag.decode())
+        changes.append(Change(after, data))
+    return head, changes
+
+
+def since(db: Connection, position: Position) -> Iterator[Change]:
+    """Every change from there to the present. Raises Gap."""
+    while True:
+        head, changes = read(db, position)
+        yield from changes
+        position = changes[-1].position if changes else position
+        if position.tag == head.position.tag:
+            return
+        if not changes:
+            raise Gap
+
+
+def wait(db: Connection, after: Position, seconds: float) -> None:
+    """Return when there is a later change, or after that long."""
+    block = max(1, int(1000 * min(seconds, db.timeout / 2)))
+    with db.client() as client:
+        client.xread({db.keys.journal: f"{after.change}-0"}, count=1, block=block)

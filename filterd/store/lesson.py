@@ -1,0 +1,98 @@
+"""A lesson, the unit of learning, and its bytes in the store."""
+
+import json
+import os
+import struct
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Features = NDArray[np.uint32]
+
+REVISION_BYTES = 16
+_LENGTH = struct.Struct("<I")
+
+
+class Source(StrEnum):
+    ADMINISTRATOR = "administrator"
+    USER = "user"
+    TRAP = "trap"
+    OUTGOING = "outgoing"
+    GUESS = "guess"
+
+
+class Teaching(NamedTuple):
+    """What a reporter said of a message at one time, and what that added to the tables."""
+
+    label: str
+    source: Source
+    time: int  # microseconds since 1970
+    batch: str  # the import it came with, if any
+    plain: int
+    hard: int
+    personal: int
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    identity: str
+    reporter: str  # empty for the administrator
+    features: Features
+    now: Teaching
+    # What it replaced, oldest first, so that undoing a relabelling brings the old label back.
+    earlier: tuple[Teaching, ...] = ()
+    revision: str = field(default_factory=lambda: os.urandom(REVISION_BYTES // 2).hex())
+
+    @property
+    def key(self) -> str:
+        return self.identity + self.reporter
+
+    @property
+    def cost(self) -> int:
+        """Bytes charged to the budget: the most it can take, which is when no other lesson shares a feature."""
+        in_lesson, in_table, entries = 5, 14, 900
+        return len(self.features) * (in_lesson + in_table) + entries + 8 * len(self.reporter)
+
+    def encode(self) -> bytes:
+        # The revision comes first, where the commit script can read it.
+        about = json.dumps([self.identity, self.reporter, *self.earlier, self.now], separators=(",", ":"))
+        return f"{self.revision}{about}\n".encode() + self.features.astype("<u4", copy=False).tobytes()
+
+    @classmethod
+    def decode(cls, data: bytes) -> "Lesson":
+        end = data.index(b"\n")
+        identity, reporter, *rows = json.loads(data[REVISION_BYTES:end])
+        *earlier, now = (Teaching(label, Source(source), *rest) for label, source, *rest in rows)
+        features = np.frombuffer(data[end + 1 :], "<u4")
+        return cls(identity, reporter, features, now, tuple(earlier), data[:REVISION_BYTES].decode())
+
+
+class Step(NamedTuple):
+    """A lesson going into the tables (+1) or out of them (-1). A change is a list of these."""
+
+    sign: int
+    lesson: Lesson
+
+    def encode(self) -> bytes:
+        data = self.lesson.encode()
+        return (b"+" if self.sign > 0 else b"-") + _LENGTH.pack(len(data)) + data
+
+
+STEP_HEADER = 1 + _LENGTH.size
+
+
+def decode_steps(data: bytes) -> Iterator[Step]:
+    at = 0
+    while at < len(data):
+        start = at + STEP_HEADER
+        end = start + _LENGTH.unpack_from(data, at + 1)[0]
+        yield Step(1 if data[at] == ord("+") else -1, Lesson.decode(data[start:end]))
+        at = end
+
+
+def removals(lessons: Iterable[Lesson]) -> list[Step]:
+    return [Step(-1, lesson) for lesson in lessons]

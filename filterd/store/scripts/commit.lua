@@ -1,0 +1,48 @@
+-- Store one change. ARGV[1] is the plan, ARGV[2] the encoded steps.
+-- A script cannot roll back, so everything is checked before the first write.
+local plan, steps = cjson.decode(ARGV[1]), ARGV[2]
+local epoch, previous, change, format = unpack(redis.call('HMGET', meta, 'epoch', 'tag', 'change', 'format'))
+
+if format and tonumber(format) > plan.format then return {'head', redis.call('HGETALL', meta)} end
+if (epoch or '') ~= plan.epoch then return {'conflict'} end
+if not epoch and redis.call('EXISTS', lessons, catalog, tables, journal) > 0 then return {'damaged'} end
+for key, revision in pairs(plan.expected) do
+  if string.sub(redis.call('HGET', lessons, key) or '', 1, 16) ~= revision then return {'conflict'} end
+end
+for _, ceiling in ipairs(plan.ceilings) do
+  if redis.call('ZLEXCOUNT', catalog, ceiling[1], ceiling[2]) > ceiling[3] then return {'conflict'} end
+end
+local reporter, limit, reports = unpack(plan.rate)
+if reporter and (redis.call('HGET', rates, reporter) or 0) + reports > limit then return {'rate'} end
+-- These fail now, rather than half way, if another program put something else under our names.
+redis.call('ZCARD', catalog)
+redis.call('HLEN', reporters)
+
+change = (change or 0) + 1
+redis.call('XADD', journal, change .. '-0', 'previous', previous or '', 'tag', plan.tag, 'steps', steps)
+redis.call('HSET', meta, 'format', plan.format, 'epoch', epoch or plan.tag, 'change', change, 'tag', plan.tag)
+redis.call('HINCRBY', meta, 'journal_bytes', #steps)
+
+for _, write in ipairs(plan.writes) do
+  local sign, key, first, last, entries = unpack(write)
+  if sign > 0 then
+    redis.call('HSET', lessons, key, string.sub(steps, first, last))
+    for _, entry in ipairs(entries) do redis.call('ZADD', catalog, 0, entry) end
+  else
+    redis.call('HDEL', lessons, key)
+    redis.call('ZREM', catalog, unpack(entries))
+  end
+end
+
+local function count(key, changes)
+  for name, by in pairs(changes) do
+    if redis.call('HINCRBY', key, name, by) == 0 then redis.call('HDEL', key, name) end
+  end
+end
+count(meta, plan.totals)
+count(reporters, plan.reporters)
+if reporter then
+  redis.call('HINCRBY', rates, reporter, reports)
+  redis.call('EXPIRE', rates, 3600, 'NX')
+end
+return {'head', redis.call('HGETALL', meta)}

@@ -1,0 +1,40 @@
+"""Ask the Redis that holds our keys about itself."""
+
+from contextlib import suppress
+from typing import Any
+
+import redis
+
+from filterd.store.connection import Connection
+
+
+def _node(db: Connection, client: Any) -> Any:
+    if isinstance(client, redis.RedisCluster):
+        return client.get_redis_connection(client.get_node_from_key(db.keys.meta))
+    return client
+
+
+def info(db: Connection, *sections: str) -> dict[str, Any]:
+    """Empty where the account may not ask."""
+    with db.client() as client, suppress(redis.ResponseError):
+        return dict(_node(db, client).info(*sections))
+    return {}
+
+
+def setting(db: Connection, name: str) -> str | None:
+    """None where CONFIG is switched off, as on most hosted services."""
+    with db.client() as client, suppress(redis.ResponseError):
+        return str(_node(db, client).config_get(name).get(name))
+    return None
+
+
+def memory(db: Connection) -> tuple[int, int]:
+    """Bytes used, and the most allowed."""
+    found = info(db, "memory")
+    return found.get("used_memory", 0), found.get("maxmemory", 0)
+
+
+def rewrite_log(db: Connection) -> None:
+    """Have Redis write its append-only file afresh, without what was deleted."""
+    with db.client() as client, suppress(redis.ResponseError):
+        _node(db, client).bgrewriteaof()
