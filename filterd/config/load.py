@@ -17,11 +17,15 @@ READERS = {field.name: field.metadata["read"] for field in dataclasses.fields(Co
 
 
 def load(file: Path | str | None = None, environment: Mapping[str, str] = os.environ, **flags: Any) -> Config:
-    file = file or environment.get("FILTERD_CONFIG") or (SYSTEM_FILE if os.path.lexists(SYSTEM_FILE) else None)
+    file = (
+        file or environment.get("FILTERD_CONFIG") or (SYSTEM_FILE if os.path.lexists(SYSTEM_FILE) else None)
+    )
     settings: dict[str, Any] = {}
     for layer in (_from_file(Path(file)) if file else {}, _from_environment(environment), _from_flags(flags)):
         if "state_dir" in layer:
-            settings.pop("redis", None)  # Asking for a folder means the store in it, whatever a weaker layer says.
+            settings.pop(
+                "redis", None
+            )  # Asking for a folder means the store in it, whatever a weaker layer says.
         settings.update(layer)
     config = Config(**settings)
     _check(config)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -26,7 +27,7 @@ LOOPBACK = ["127.0.0.0/8", "::1"]
 def setting(topic: str, read: Callable[[Any], T], default: object, about: str) -> T:
     """`default` is written as it would be in the file."""
     return field(
-        default_factory=lambda: None if default is None else read(default),  # type: ignore[arg-type,return-value]
+        default_factory=lambda: None if default is None else read(default),  # type: ignore[return-value]
         metadata={"topic": topic, "read": read, "default": default, "about": about},
     )
 
@@ -171,6 +172,14 @@ class Config:
     @property
     def labels(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(("ham", "spam", *self.classes)))
+
+    @property
+    def our_name(self) -> str:
+        return self.hostname or os.uname().nodename
+
+    @cached_property
+    def trusted_clients(self) -> tuple[Network, ...]:
+        return NETWORKS(LOOPBACK) + self.clients
 
     @property
     def state_folder(self) -> Path:

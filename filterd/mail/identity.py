@@ -7,13 +7,13 @@ from filterd.mail.stamp import header_end, key_fields
 _STEP = 1 << 20
 
 
-def identity(raw: bytes) -> str:
+def identity(raw: bytes, fields: dict[bytes, bytes] | None = None) -> str:
     """A hash of the author's main headers and the body.
 
     White space and ">" do not count: servers refold headers and change line ends, and mbox files
     quote "From " lines. Message-ID alone would not do, since spammers reuse it.
     """
-    fields = key_fields(raw)
+    fields = fields or key_fields(raw)
     names = (b"from", b"to", b"subject", b"date", b"message-id")
     digest = xxhash.xxh3_128(_squeezed(b"".join([fields.get(name, b"") + b"\0" for name in names])))
     # Text with no empty line is all header to a parser, but it is the content all the same.

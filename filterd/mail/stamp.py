@@ -52,10 +52,10 @@ def without_verdicts(head: bytes) -> bytes:
     return _VERDICT.sub(b"", b"\n" + head)[1:]
 
 
-def with_subject_tag(head: bytes, tag: str) -> bytes:
+def with_subject_tag(head: bytes, tag: str, newline: bytes) -> bytes:
     found = _SUBJECT.search(b"\n" + head)
     if not found:
-        return b"Subject: " + tagged(b"", tag) + b"\r\n" + head
+        return b"Subject: " + tagged(b"", tag) + newline + head
     at = found.end() - 1
     return head[:at].rstrip(b" \t") + b" " + tagged(head[at:], tag)
 

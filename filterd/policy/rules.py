@@ -56,7 +56,9 @@ class Rule:
         if self.sender and not any(_listed(sender, self.sender) for sender in senders):
             return False
         # All recipients, or adding postmaster to a message would let it through to everyone.
-        return not self.recipient or (bool(recipients) and all(_listed(r, self.recipient) for r in recipients))
+        return not self.recipient or (
+            bool(recipients) and all(_listed(r, self.recipient) for r in recipients)
+        )
 
 
 def _listed(address: str, patterns: tuple[str, ...]) -> bool:

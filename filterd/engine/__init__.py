@@ -1,0 +1,1 @@
+"""Check, learn, forget: the one API that every door calls."""

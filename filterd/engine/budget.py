@@ -1,0 +1,42 @@
+"""Divide the memory budget, so that a flood from one source or class pushes out only its own."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from filterd.store.head import Head
+from filterd.store.lesson import Source
+
+DEFAULT = 1 << 30
+FOR_LESSONS = 0.9  # The rest is for the journal, and for evicted counts until it is folded.
+PARTS = {
+    Source.ADMINISTRATOR: 0.5,
+    Source.USER: 0.25,
+    Source.GUESS: 0.15,
+    Source.TRAP: 0.05,
+    Source.OUTGOING: 0.05,
+}
+ONE_CLASS = (Source.TRAP, Source.OUTGOING)
+
+
+class Share(NamedTuple):
+    source: Source
+    label: str
+    lessons: int
+    used: int
+    allowed: int
+
+
+def total(configured: int | None, head: Head) -> int:
+    """A command run without the daemon's config must not shrink the store to the default."""
+    return configured or head.number("budget") or DEFAULT
+
+
+def shares(budget: int, head: Head, labels: Collection[str]) -> list[Share]:
+    counts, costs = head.by_share("count"), head.by_share("cost")
+    classes = len({*labels, *(label for _, label in counts)})
+    found = []
+    for (name, label), count in sorted(counts.items()):
+        source = Source(name)
+        allowed = budget * FOR_LESSONS * PARTS[source] / (1 if source in ONE_CLASS else classes)
+        found.append(Share(source, label, count, costs.get((name, label), 0), max(1, int(allowed))))
+    return found

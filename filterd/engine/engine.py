@@ -1,0 +1,126 @@
+"""The engine, put together. Its calls block, and are safe from any thread."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Self
+
+from filterd.config import Config, load
+from filterd.engine import matching
+from filterd.engine.checker import Checked, Checker
+from filterd.engine.copy import LocalCopy
+from filterd.engine.opening import open_store
+from filterd.engine.recorder import Recorder
+from filterd.engine.teacher import ADMINISTRATOR, Reporter, Result, Sample, Teacher
+from filterd.engine.upkeep import Upkeep
+from filterd.engine.writer import Writer
+from filterd.errors import InputError, TemporaryError
+from filterd.mail import addresses, identity, reports, stamp
+from filterd.policy.rules import Envelope
+from filterd.store.connection import Connection
+from filterd.store.lesson import Source
+from filterd.telemetry import log, metrics
+from filterd.tokens import Tokenizer
+
+FORGET = "forget"
+
+
+class Engine:
+    def __init__(self, config: Config, db: Connection, tokenizer: Tokenizer | None = None) -> None:
+        self.config, self.db = config, db
+        self.tokenizer = tokenizer or config.tokenizer()
+        self.copy = LocalCopy(db, config.bayes())
+        self.checker = Checker(self.copy, self.tokenizer, config)
+        self.writer = Writer(db, self.copy, config)
+        self.teacher = Teacher(db, self.copy, self.writer, config)
+        self.recorder = Recorder(db, config)
+        self.upkeep = Upkeep(db, self.copy, self.writer, self.recorder, config)
+
+    @classmethod
+    @contextmanager
+    def open(cls, config: Config | None = None, *, follow: bool = True, **settings: Any) -> Iterator[Self]:
+        """Load the model. With `follow`, keep up with what others learn for as long as it is open."""
+        config = config or load(**settings)
+        with open_store(config) as db:
+            engine = cls(config, db)
+            engine.copy.catch_up()
+            if follow:
+                engine.upkeep.start()
+            try:
+                yield engine
+                if engine.writer.head.fields:
+                    engine.writer.fold_if_due(engine.writer.head)
+            finally:
+                engine.upkeep.stop()
+
+    def check(self, raw: bytes, user: str | None = None, sender: str = "", client: str = "") -> Checked:
+        """Score a message, or a delivered copy of one, as it would be for that recipient."""
+        envelope = Envelope(sender, [user] if user else [], client)
+        users = self.checker.users(envelope)
+        if self.lacks_personal(users):
+            self.load_personal(users[0])
+        return self.checker.check(self.as_received(raw), envelope, users)
+
+    def learn(self, raw: bytes, label: str, user: str | None = None) -> Result:
+        """Teach as that user, or as the administrator. The lesson is stored when this returns."""
+        return self.teach([self.sample(raw)], label, self.reporter(user))[0]
+
+    def forget(self, raw: bytes, user: str | None = None) -> Result:
+        return self.learn(raw, FORGET, user)
+
+    def report(self, raw: bytes, label: str, reporter: Reporter) -> list[Result]:
+        """Act on a feedback message. What reaches a trap is itself the spam."""
+        if reporter.source is Source.TRAP:
+            matching.refuse_if_automatic(reports.read(raw))
+            return self.teach([self.sample(raw)], label, reporter)
+        samples, stated = matching.reported(self.db, raw, reporter.name, self.sample)
+        return self.teach(samples, stated if stated and label != FORGET else label, reporter)
+
+    def teach(self, samples: Sequence[Sample], label: str, reporter: Reporter) -> list[Result]:
+        if label == FORGET:
+            return self.teacher.forget([sample.identity for sample in samples], reporter)
+        wrong = [reporter.source is Source.USER and self._contradicts(sample, label) for sample in samples]
+        results = self.teacher.learn([(label, sample) for sample in samples], reporter)
+        if mistakes := sum(
+            w and result is not Result.UNCHANGED for w, result in zip(wrong, results, strict=True)
+        ):
+            metrics.corrections.inc(
+                "false_negative" if self._is_spam(label) else "false_positive", by=mistakes
+            )
+        return results
+
+    def sample(self, raw: bytes) -> Sample:
+        raw = self.as_received(raw)
+        if not raw or raw.isspace():
+            raise InputError("the message is empty")
+        return Sample(identity.identity(raw), self.tokenizer.features(raw))
+
+    def as_received(self, raw: bytes) -> bytes:
+        return stamp.as_received(raw, self.checker.policy.subject_tag)
+
+    def reporter(self, user: str | None, source: Source = Source.USER) -> Reporter:
+        return (
+            ADMINISTRATOR if user is None else Reporter(source, addresses.user_of(user, self.config.aliases))
+        )
+
+    def lacks_personal(self, users: list[str]) -> bool:
+        """Whether scoring for these recipients should first read a personal model from Redis."""
+        return len(users) == 1 and self.copy.personal.lacks(users[0]) and not self.upkeep.fault
+
+    def load_personal(self, user: str) -> None:
+        """If Redis fails, the shared model does."""
+        try:
+            self.copy.load_personal(user)
+        except TemporaryError as error:
+            log.warning("cannot read a personal model", cause=error)
+
+    def looks_like_ham(self, sample: Sample) -> bool:
+        with self.copy.lock:
+            return self.copy.model.trained and self.copy.model.score(sample.features) <= 0
+
+    def _is_spam(self, label: str) -> bool:
+        return label in self.copy.model.settings.spam_classes
+
+    def _contradicts(self, sample: Sample, label: str) -> bool:
+        with self.copy.lock:
+            tagged = self.copy.model.score(sample.features) >= self.checker.policy.thresholds.tag_at
+        return tagged != self._is_spam(label)

@@ -1,0 +1,149 @@
+"""What an administrator does to the store as a whole."""
+
+from collections import Counter
+from itertools import chain, islice
+from typing import BinaryIO
+
+from filterd.engine.engine import Engine
+from filterd.engine.selection import Selection
+from filterd.errors import InputError, TemporaryError
+from filterd.policy.marking import as_text
+from filterd.store import backup as backup_file
+from filterd.store import columns, journal, lessons, records, server, tables
+from filterd.store.connection import Connection
+from filterd.store.head import StoreUnusable, read_head, set_field
+from filterd.store.lesson import Lesson, Step
+from filterd.store.snapshot import Snapshot
+from filterd.store.staging import Staging
+
+ATTEMPTS = 200
+TOO_BUSY = "the store changes too quickly; try again when no `filterd train` is running"
+
+
+def undo(engine: Engine, selection: Selection, keys: list[str]) -> int:
+    pages = (keys[at : at + lessons.PAGE] for at in range(0, len(keys), lessons.PAGE))
+    return sum(engine.teacher.undo(page, selection.has) for page in pages)
+
+
+def erase(engine: Engine, user: str) -> tuple[int, int]:
+    """Remove a user's lessons and their part in the history. Returns how many of each there were."""
+    db, selection = engine.db, Selection(reporter=user)
+    undone = undo(engine, selection, [lesson.key for lesson in selection.find(db)])
+    name, erased = as_text(user), 0
+
+    def is_theirs(record: records.Record) -> bool:
+        return user in (engine.reporter(record["sender"]).name, engine.reporter(record["author"]).name)
+
+    found = chain(records.search(db, name), filter(is_theirs, records.search(db)))
+    while page := list(islice(found, lessons.PAGE)):
+        for record in page:
+            record["users"] = [other for other in record["users"] if other != name]
+            if is_theirs(record):
+                record.update({"sender": "", "author": "", "message_id": "", "tokens": []})
+        # Other recipients still need theirs.
+        records.remove(db, [record["id"] for record in page], [record for record in page if record["users"]])
+        erased += len(page)
+    lessons.forget_rate(db, user)
+    tables.fold(db, insist=True)  # The journal names them too.
+    if not engine.config.redis:
+        server.rewrite_log(db)
+    return undone, erased
+
+
+def set_paused(db: Connection, paused: bool) -> None:
+    # The empty change creates the store if need be, and wakes every worker.
+    for _ in range(2):
+        set_field(db, "paused", int(paused))
+        lessons.announce(db)
+
+
+def backup(db: Connection, file: BinaryIO) -> None:
+    if not read_head(db).fields:
+        raise InputError("the store is empty, so there is nothing to back up")
+    backup_file.write(file, Snapshot(db))
+
+
+def restore(db: Connection, file: BinaryIO, name: str, replace: bool) -> int:
+    """Returns the number of lessons."""
+    head = read_head(db)
+    occupied = InputError("the store already holds lessons; add --replace to discard them")
+    if head.by_share("count") and not replace:
+        raise occupied
+    with Staging(db) as staging:
+        for edits in backup_file.read(file, name):
+            staging.play(edits)
+        staging.fold()
+        if not staging.switch("any" if replace else head.position.tag):
+            raise occupied
+        return staging.count
+
+
+def reset(db: Connection) -> None:
+    read_head(db)  # A newer format is refused.
+    with Staging(db) as staging:
+        staging.switch()
+
+
+def rebuild(db: Connection) -> int:
+    """Make the tables and the index again from the lessons, losing none that arrive meanwhile."""
+    snapshot = Snapshot(db)
+    with Staging(db) as staging:
+        for edits in snapshot:
+            staging.play(edits)
+        staging.fold()
+        for _ in range(ATTEMPTS):
+            if staging.switch(snapshot.position.tag):
+                return staging.count
+            try:
+                staging.play([step for steps in snapshot.catch_up() for step in steps])
+            except journal.Gap:
+                break
+    raise TemporaryError(TOO_BUSY)
+
+
+def verify(db: Connection) -> tuple[int, list[str]]:
+    """The number of lessons, and each way in which the rest of the store disagrees with them."""
+    for _ in range(5):
+        snapshot, found = Snapshot(db), dict[str, Lesson]()
+        for edits in snapshot:
+            _play(found, edits)
+        try:
+            position, stored = tables.load(db)
+            later = list(journal.since(db, snapshot.position))
+        except StoreUnusable:
+            return len(found), ["part of the tables is missing"]
+        except journal.Gap:
+            continue
+        for change in later:
+            if change.position.change <= position.change:
+                _play(found, list(change.steps))
+
+        steps = [Step(1, lesson) for lesson in found.values()]
+        pages = (columns.of_steps(steps[at : at + 5000]) for at in range(0, len(steps), 5000))
+        faults = (
+            []
+            if columns.equal(columns.total(pages), stored)
+            else ["the tables are not the sum of the lessons"]
+        )
+        # These have no history to read them at, so they are judged only if the store stood still.
+        index, head = set(lessons.whole_index(db)), read_head(db)
+        if head.position == position:
+            if index != {entry for lesson in found.values() for entry in lessons.index_entries(lesson)}:
+                faults.append("the index does not match the lessons")
+            totals = {
+                name: int(n) for name, n in head.fields.items() if name.startswith(("count\t", "cost\t"))
+            }
+            if Counter(totals) != lessons.tally(steps):
+                faults.append("the budget's totals do not match the lessons")
+        return len(found), faults
+    raise TemporaryError(TOO_BUSY)
+
+
+def _play(found: dict[str, Lesson], edits: list[Step] | None) -> None:
+    if edits is None:
+        found.clear()
+    for sign, lesson in edits or ():
+        if sign > 0:
+            found[lesson.key] = lesson
+        else:
+            found.pop(lesson.key, None)

@@ -1,0 +1,55 @@
+"""Work out which messages a feedback message is about."""
+
+from collections.abc import Callable
+
+from filterd.engine.teacher import Sample
+from filterd.errors import InputError
+from filterd.mail import reports, stamp
+from filterd.policy.marking import as_text
+from filterd.store import records
+from filterd.store.connection import Connection
+
+AS_ATTACHMENT = "forward the message as an attachment"
+
+
+def reported(
+    db: Connection, raw: bytes, user: str, sample: Callable[[bytes], Sample]
+) -> tuple[list[Sample], str | None]:
+    """The originals, and their label if the report states one. The wrapper is never among them."""
+    user = as_text(user)
+    # A redirected message is the original itself, and whatever is attached to it is the sender's doing.
+    if (own_id := stamp.stamp_id(raw)) and (redirected := _received(db, [own_id], user)):
+        return redirected, None
+    report = reports.read(raw)
+    refuse_if_automatic(report)
+    if report.feedback_type is not None and not report.label:
+        raise InputError("only the feedback types abuse, fraud, virus and not-spam teach")
+    if report.too_many:
+        raise InputError("too many attachments; send fewer messages in each report")
+    if report.originals and not report.is_redirect:
+        return [sample(original) for original in report.originals], report.label
+
+    found = _received(db, report.filterd_ids, user) or _referred_to(db, report.references, user)
+    if len({match.identity for match in found}) != 1:
+        raise InputError(f"cannot tell which of your messages this is about; {AS_ATTACHMENT}")
+    return found[:1], report.label
+
+
+def refuse_if_automatic(report: reports.Report) -> None:
+    if report.automatic:
+        raise InputError("bounces and automatic replies never teach")
+
+
+def _received(db: Connection, ids: list[str], user: str) -> list[Sample]:
+    found = filter(None, (records.get(db, record_id) for record_id in dict.fromkeys(ids)))
+    return [Sample(record["identity"], features) for record, features in found if user in record["users"]]
+
+
+def _referred_to(db: Connection, references: list[str], user: str) -> list[Sample]:
+    """The last reference is the forwarded message. The others are its thread, and make it ambiguous."""
+    if not references or not references[-1]:
+        return []
+    matches = [record for record in records.search(db, user) if record["message_id"] in references]
+    if not any(record["message_id"] == references[-1] for record in matches):
+        return []
+    return _received(db, [record["id"] for record in matches[: reports.MOST_POINTERS]], user)

@@ -1,0 +1,101 @@
+"""Users' own models, built from their lessons when needed and kept in a bounded cache."""
+
+from collections import OrderedDict
+from collections.abc import Iterable
+
+from filterd.bayes import Personal
+from filterd.store.lesson import Lesson, Step
+
+MOST_LESSONS = 1000  # the newest, for one user
+CACHE_BYTES = 64 << 20
+
+
+class UserLessons:
+    def __init__(self, lessons: Iterable[Lesson]) -> None:
+        self.lessons = {lesson.key: lesson for lesson in lessons}  # oldest first
+        self.model = Personal.of((x.now.label, x.features, x.now.personal) for x in self.lessons.values())
+        self._lesson_bytes = sum(map(_bytes, self.lessons.values()))
+
+    @property
+    def nbytes(self) -> int:
+        return 1000 + self._lesson_bytes + self.model.nbytes
+
+    def put(self, lesson: Lesson) -> None:
+        self.drop(lesson.key)
+        if len(self.lessons) == MOST_LESSONS:
+            self.drop(next(iter(self.lessons)))
+        self.lessons[lesson.key] = lesson
+        self._add(lesson, 1)
+
+    def drop(self, key: str) -> None:
+        if lesson := self.lessons.pop(key, None):
+            self._add(lesson, -1)
+
+    def _add(self, lesson: Lesson, sign: int) -> None:
+        self.model.add(lesson.now.label, lesson.features, sign * lesson.now.personal)
+        self._lesson_bytes += sign * _bytes(lesson)
+
+
+def _bytes(lesson: Lesson) -> int:
+    return 600 + lesson.features.nbytes
+
+
+class PersonalModels:
+    """Not thread-safe: the copy's lock covers it."""
+
+    def __init__(self, users: set[str]) -> None:
+        self._users = users  # Mail to anyone else needs no look-up.
+        self._entries: OrderedDict[str, UserLessons] = OrderedDict()
+        self._bytes = 0
+        self._loading: dict[str, list[Step]] = {}
+
+    def get(self, user: str) -> Personal | None:
+        if user not in self._entries:
+            return None
+        self._entries.move_to_end(user)
+        return self._entries[user].model
+
+    def lacks(self, user: str) -> bool:
+        return user in self._users and user not in self._entries
+
+    def begin_load(self, user: str) -> None:
+        """From here on, keep the user's changes, since the read may miss them."""
+        self._loading[user] = []
+
+    def end_load(self, user: str, entry: UserLessons | None) -> None:
+        missed = self._loading.pop(user)
+        if entry and not entry.lessons and not missed:
+            self._users.discard(user)
+        elif entry:
+            self._keep(user, entry)
+            for step in missed:
+                self.apply(step)
+
+    def apply(self, step: Step) -> None:
+        """Harmless for a step that the entry already has."""
+        sign, lesson = step
+        user = lesson.reporter
+        if not lesson.now.personal:
+            return
+        if user in self._loading:
+            self._loading[user].append(step)
+            return
+        if user not in self._users:
+            self._users.add(user)
+            self._keep(user, UserLessons([]))
+        if not (entry := self._entries.pop(user, None)):
+            return
+        self._bytes -= entry.nbytes
+        if sign > 0:
+            entry.put(lesson)
+        elif len(entry.lessons) == MOST_LESSONS:
+            return  # An older lesson may now be among the newest; read them again when needed.
+        else:
+            entry.drop(lesson.key)
+        self._keep(user, entry)
+
+    def _keep(self, user: str, entry: UserLessons) -> None:
+        self._entries[user] = entry
+        self._bytes += entry.nbytes
+        while self._bytes > CACHE_BYTES and len(self._entries) > 1:
+            self._bytes -= self._entries.popitem(last=False)[1].nbytes

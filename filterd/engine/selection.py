@@ -1,0 +1,43 @@
+"""Choose lessons by who taught them, as what, and when."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from filterd.store import lessons
+from filterd.store.connection import Connection
+from filterd.store.head import read_head
+from filterd.store.lesson import Lesson, Teaching
+
+
+@dataclass(frozen=True)
+class Selection:
+    reporter: str | None = None
+    source: str | None = None
+    label: str | None = None
+    batch: str | None = None
+    identity: str | None = None  # or its first characters
+    since: float | None = None
+    until: float | None = None
+
+    def has(self, lesson: Lesson, teaching: Teaching) -> bool:
+        return (
+            self.reporter in (None, lesson.reporter)
+            and self.source in (None, teaching.source)
+            and self.label in (None, teaching.label)
+            and self.batch in (None, teaching.batch)
+            and lesson.identity.startswith(self.identity or "")
+            and (self.since is None or teaching.time >= self.since * 1e6)
+            and (self.until is None or teaching.time < self.until * 1e6)
+        )
+
+    def find(self, db: Connection) -> Iterator[Lesson]:
+        since = max(0, int((self.since or 0) * 1e6))
+        if self.reporter:
+            spans = [lessons.by_reporter(self.reporter, since)]
+        else:
+            spans = [
+                lessons.in_share(source, label, since)
+                for source, label in read_head(db).by_share("count")
+                if self.source in (None, source) and self.label in (None, label)
+            ]
+        return (lesson for span in spans for lesson in lessons.walk(db, span) if self.has(lesson, lesson.now))

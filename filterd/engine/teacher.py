@@ -1,0 +1,200 @@
+"""Turn reports into lessons: whose they are, what they weigh, and how they are taken back."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from enum import StrEnum
+from typing import NamedTuple
+
+from filterd.bayes import Personal, Weights
+from filterd.config import Config
+from filterd.engine.copy import LocalCopy
+from filterd.engine.writer import Draft, Writer
+from filterd.errors import InputError, TemporaryError
+from filterd.store import lessons
+from filterd.store.connection import Connection
+from filterd.store.lesson import Features, Lesson, Source, Teaching
+
+PULL_DAYS = 30
+PULL_SHARE = 0.01  # of the class's lessons, once that is more than `user_pull`
+MOST_EARLIER = 8
+LONGEST_NAME = 320
+
+
+class Sample(NamedTuple):
+    """All that is learned of a message."""
+
+    identity: str
+    features: Features
+
+
+class Reporter(NamedTuple):
+    source: Source
+    name: str = ""
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.source not in (Source.ADMINISTRATOR, Source.GUESS)
+
+
+ADMINISTRATOR = Reporter(Source.ADMINISTRATOR)
+GUESSER = Reporter(Source.GUESS, "(guess)")
+
+
+class Result(StrEnum):
+    LEARNED = "learned"
+    RELABELLED = "relabelled"
+    UNCHANGED = "unchanged"
+    FORGOTTEN = "forgotten"
+    UNKNOWN = "unknown"
+
+
+def check_labels(labels: Iterable[str], config: Config) -> None:
+    if unknown := sorted(set(labels) - set(config.labels)):
+        known = ", ".join(config.labels)
+        raise InputError(
+            f"unknown class {unknown[0]!r}; use one of {known}, or add it to [classes] in the config"
+        )
+
+
+class Teacher:
+    def __init__(self, db: Connection, copy: LocalCopy, writer: Writer, config: Config) -> None:
+        self._db, self._copy, self._writer, self._config = db, copy, writer, config
+        self._clock = 0
+
+    def learn(
+        self, taught: Sequence[tuple[str, Sample]], reporter: Reporter, batch: str = ""
+    ) -> list[Result]:
+        """All or none of them are stored when this returns."""
+        check_labels({label for label, _ in taught}, self._config)
+
+        def plan(draft: Draft) -> list[Result]:
+            self._admit(reporter)
+            identities = [sample.identity for _, sample in taught]
+            if reporter is GUESSER:
+                # A guess yields to anyone's word.
+                stored = {
+                    lesson.identity + GUESSER.name: lesson for lesson in lessons.about(self._db, identities)
+                }
+            else:
+                stored = lessons.get(
+                    self._db, [i + name for i in identities for name in (reporter.name, GUESSER.name)]
+                )
+            room = self._room_to_pull(draft, reporter, {label for label, _ in taught})
+            if reporter.source is Source.USER:
+                self._copy.load_personal(reporter.name)
+            with draft.writing():
+                return [self._teach(draft, stored, room, *one, reporter, batch) for one in taught]
+
+        return self._writer.change(plan)
+
+    def _teach(
+        self,
+        draft: Draft,
+        stored: dict[str, Lesson],
+        room: Counter[str] | None,
+        label: str,
+        sample: Sample,
+        reporter: Reporter,
+        batch: str,
+    ) -> Result:
+        old = stored.get(sample.identity + reporter.name)
+        # Only a report replaces what someone has said; a guess or a sent message does not.
+        if old and old.now.source is reporter.source:
+            if old.now.label == label:
+                return Result.UNCHANGED
+        elif old and reporter.source in (Source.GUESS, Source.OUTGOING):
+            return Result.UNCHANGED
+        pulls = room is None or room[label] > 0
+        if not pulls and reporter.source is Source.OUTGOING:
+            return Result.UNCHANGED
+
+        features, earlier = sample.features, tuple[Teaching, ...]()
+        if old:
+            draft.remove(old)
+            # The same features, so that going back to the old label restores the old counts exactly.
+            features, past = old.features, (*old.earlier, old.now)
+            earlier = past[:1] + past[1:][1 - MOST_EARLIER :]
+        elif guess := stored.pop(sample.identity + GUESSER.name, None):
+            draft.remove(guess)
+        model, personal = self._copy.model, 0
+        if reporter.source is Source.USER:
+            own = self._copy.personal.get(reporter.name) or Personal()
+            personal = max(1, model.personal_weight(label, features, own))
+        weights = model.weigh(label, features) if pulls else Weights(0, 0)
+        if room is not None:
+            room[label] -= 1
+
+        # Never the same time twice, so that lessons keep their order.
+        self._clock = max(time.time_ns() // 1000, self._clock + 1)
+        now = Teaching(label, reporter.source, self._clock, batch, weights.plain, weights.hard, personal)
+        lesson = Lesson(sample.identity, reporter.name, features, now, earlier)
+        draft.add(lesson)
+        stored[lesson.key] = lesson
+        return Result.RELABELLED if old else Result.LEARNED
+
+    def _admit(self, reporter: Reporter) -> None:
+        if not reporter.is_bounded:
+            return
+        name = reporter.name
+        if not name or len(name) > LONGEST_NAME or not name.isprintable() or name == GUESSER.name:
+            raise InputError("the user must be a mail address or a login name")
+        if self._copy.head.paused:
+            raise TemporaryError("filterd is paused, and takes no reports until it resumes")
+
+    def _room_to_pull(self, draft: Draft, reporter: Reporter, labels: set[str]) -> Counter[str] | None:
+        """How many more lessons of each label may count in the shared model. None is no limit."""
+        if not reporter.is_bounded:
+            return None
+        draft.rate = reporter.name, self._config.reports_per_hour
+        # Measured against the administrator's lessons, which no user can add to.
+        trusted = self._copy.head.by_share("count")
+        since = int((time.time() - PULL_DAYS * 86400) * 1e6)
+        room: Counter[str] = Counter()
+        for label in labels:
+            most = max(
+                self._config.user_pull, int(PULL_SHARE * trusted.get((Source.ADMINISTRATOR, label), 0))
+            )
+            span = lessons.pulling(reporter.name, reporter.source, label, since)
+            used = lessons.count(self._db, span)
+            room[label] = most - used
+            if used < most:
+                draft.ceilings.append((span, used))
+        return room
+
+    def forget(self, identities: Sequence[str], reporter: Reporter) -> list[Result]:
+        """A user's own lessons on these messages go. For the administrator, everyone's do."""
+
+        def plan(draft: Draft) -> list[Result]:
+            self._admit(reporter)
+            if reporter is ADMINISTRATOR:
+                found = lessons.about(self._db, identities)
+            else:
+                found = list(
+                    lessons.get(self._db, [identity + reporter.name for identity in identities]).values()
+                )
+            with draft.writing():
+                draft.remove(*found)
+            known = {lesson.identity for lesson in found}
+            return [Result.FORGOTTEN if identity in known else Result.UNKNOWN for identity in identities]
+
+        return self._writer.change(plan)
+
+    def undo(self, keys: Sequence[str], chosen: Callable[[Lesson, Teaching], bool]) -> int:
+        """Take back the chosen teachings. Where one replaced a label that is not chosen, that label returns."""
+
+        def plan(draft: Draft) -> int:
+            found = [lesson for lesson in lessons.get(self._db, keys).values() if chosen(lesson, lesson.now)]
+            with draft.writing():
+                for lesson in found:
+                    draft.remove(lesson)
+                    if kept := [teaching for teaching in lesson.earlier if not chosen(lesson, teaching)]:
+                        draft.add(
+                            replace(
+                                lesson, now=kept[-1], earlier=tuple(kept[:-1]), revision=lessons.new_tag()
+                            )
+                        )
+            return len(found)
+
+        return self._writer.change(plan)

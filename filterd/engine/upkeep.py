@@ -1,0 +1,137 @@
+"""The work that a long-running engine does on its own threads: follow the store, write records, fold."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from filterd.config import Config
+from filterd.engine.copy import LocalCopy
+from filterd.engine.recorder import Recorder
+from filterd.engine.writer import Writer
+from filterd.errors import FilterdError
+from filterd.store import journal, server
+from filterd.store.connection import Connection
+from filterd.store.head import StoreUnusable
+from filterd.telemetry import log, metrics
+
+RETRY_SECONDS = 0.25
+FLUSH_SECONDS = 0.05
+TIDY_SECONDS = 1.0
+
+
+class Upkeep:
+    def __init__(
+        self, db: Connection, copy: LocalCopy, writer: Writer, recorder: Recorder, config: Config
+    ) -> None:
+        self._db, self._copy, self._writer, self._recorder = db, copy, writer, recorder
+        self._labels, self._spam = config.labels, config.bayes().spam_classes
+        self._stopping = threading.Event()
+        self._threads: list[threading.Thread] = []
+        self._said = ""
+        self.running = False
+        self.fault: FilterdError | None = None
+
+    def start(self) -> None:
+        """Returns after one try at loading the model. If that failed, the threads keep trying."""
+        self.running = True
+        self._follow_once()
+        self._threads = [
+            threading.Thread(target=self._follow, name="follow", daemon=True),
+            threading.Thread(
+                target=self._every, args=(FLUSH_SECONDS, self._recorder.flush, "history"), daemon=True
+            ),
+            threading.Thread(target=self._every, args=(TIDY_SECONDS, self._tidy, "store"), daemon=True),
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        if self._threads and not self.fault:
+            for thread in self._threads[1:]:
+                thread.join(self._db.timeout)
+            with suppress(FilterdError):
+                self._recorder.flush()
+
+    def _follow(self) -> None:
+        while not self._stopping.is_set():
+            if self.fault:
+                self._stopping.wait(RETRY_SECONDS)
+            self._follow_once(wait=not self.fault)
+
+    def _follow_once(self, wait: bool = False) -> None:
+        try:
+            if wait:
+                journal.wait(self._db, self._copy.position, metrics.POLL_SECONDS)
+            if self._stopping.is_set():
+                return
+            self._copy.catch_up()
+            self.fault = None
+        except FilterdError as error:
+            self.fault = error
+        except Exception as error:
+            if not self._stopping.is_set():
+                log.bug("store", error)
+            self.fault = StoreUnusable("the store holds something unreadable; run `filterd verify`")
+        if not self._stopping.is_set():
+            self._publish()
+
+    def _publish(self) -> None:
+        copy, lost = self._copy, isinstance(self.fault, StoreUnusable)
+        with copy.lock:
+            trained, size = copy.model.trained, copy.model.size
+        shares = self._writer.shares(copy.head)
+        spam = sum(share.lessons for share in shares if share.label in self._spam)
+        ham = sum(share.lessons for share in shares) - spam
+        metrics.trained.set(trained)
+        metrics.features.set(size)
+        metrics.lessons.set(ham, "ham")
+        metrics.lessons.set(spam, "spam")
+        metrics.budget_used.set(max((share.used / share.allowed for share in shares), default=0))
+        metrics.lag.set(copy.confirmed)
+        metrics.paused.set(copy.head.paused)
+        metrics.store_up.set(lost or not self.fault)
+        metrics.store_lost.set(lost)
+
+        if self.fault:
+            metrics.errors.inc("store")
+            mail = "mail is scored from this worker's copy" if trained else "mail cannot be scored"
+            self._say(
+                f"error: the store is {'lost' if lost else 'down'}; {mail}, and feedback waits",
+                cause=self.fault,
+            )
+        elif copy.head.paused:
+            self._say("warning: paused; mail passes untagged until `filterd resume`")
+        elif not trained:
+            self._say(
+                "warning: the model is untrained; mail passes unscored until it has learned both ham and spam"
+            )
+        else:
+            self._say("model ready", ham=ham, spam=spam, features=size)
+
+    def _say(self, state: str, **fields: object) -> None:
+        if state != self._said:
+            self._said = state
+            log.event(state, **fields)
+
+    def _tidy(self) -> None:
+        self._recorder.expire()
+        self._writer.fold_if_due(self._copy.head)
+        used, most = server.memory(self._db)
+        metrics.redis_used.set(used)
+        metrics.redis_max.set(most)
+
+    def _every(self, seconds: float, job: Callable[[], None], stage: str) -> None:
+        while not self._stopping.wait(seconds):
+            try:
+                if not self.fault:
+                    job()
+            except FilterdError as error:
+                metrics.errors.inc(stage)
+                log.warning(f"{stage} upkeep failed", cause=error)
+                time.sleep(RETRY_SECONDS)
+            except Exception as error:
+                metrics.errors.inc(stage)
+                log.bug(stage, error)
+                time.sleep(TIDY_SECONDS)

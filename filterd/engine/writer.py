@@ -1,0 +1,137 @@
+"""Put a change into the store and this process's copy together, and keep the store inside its budget."""
+
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from filterd.config import Config
+from filterd.engine import budget
+from filterd.engine.copy import LocalCopy
+from filterd.errors import TemporaryError
+from filterd.store import lessons, records, tables
+from filterd.store.connection import Connection, StoreFull
+from filterd.store.head import Head, set_field
+from filterd.store.lesson import Lesson, Step, removals
+from filterd.telemetry import metrics
+
+T = TypeVar("T")
+
+ATTEMPTS = 30
+RECORDS_SHED = 2 << 20
+
+
+class Draft:
+    """A change being planned. Its steps are in the copy at once, so that each is weighed after the last."""
+
+    def __init__(self, copy: LocalCopy) -> None:
+        self._copy = copy
+        self.tag = lessons.new_tag()
+        self.epoch = copy.position.epoch
+        self.steps: list[Step] = []
+        self.rate: tuple[str, int] | None = None
+        self.ceilings: list[tuple[lessons.Span, int]] = []
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Read from the store before this, and call `add` and `remove` inside it."""
+        with self._copy.lock:
+            self.steps = self._copy.run_ahead(self.tag)
+            yield
+
+    def add(self, lesson: Lesson) -> None:
+        self._step(Step(1, lesson))
+
+    def remove(self, *old: Lesson) -> None:
+        for step in removals(old):
+            self._step(step)
+
+    def _step(self, step: Step) -> None:
+        self._copy.apply([step])
+        self.steps.append(step)
+
+
+class Writer:
+    def __init__(self, db: Connection, copy: LocalCopy, config: Config) -> None:
+        self._db, self._copy, self._config = db, copy, config
+        self._turn = threading.RLock()
+        self.head = Head({})  # as of our last change
+        self.evicted = 0
+
+    def change(self, plan: Callable[[Draft], T]) -> T:
+        """Store what `plan` drafts. It runs again if someone else got there first."""
+        if not self._turn.acquire(timeout=2 * self._db.timeout):
+            raise TemporaryError("the store is busy; try again later")
+        try:
+            try:
+                result = self._change(plan)
+            except StoreFull:
+                self._make_room()
+                result = self._change(plan)
+            self._evict(self.head)
+            return result
+        finally:
+            self._turn.release()
+
+    def _change(self, plan: Callable[[Draft], T]) -> T:
+        for attempt in range(ATTEMPTS):
+            self._copy.catch_up()
+            self.head = self._copy.head
+            draft, stored = Draft(self._copy), False
+            try:
+                result = plan(draft)
+                if draft.steps:
+                    self.head = lessons.commit(
+                        self._db, draft.epoch, draft.steps, draft.tag, draft.rate, draft.ceilings
+                    )
+                    stored = True
+                return result
+            except lessons.Conflict:
+                pass
+            finally:
+                if not stored:
+                    self._copy.fall_back(draft.tag)
+            time.sleep(random.uniform(0, 0.002 * attempt))
+        raise TemporaryError("others keep changing the same lessons; try again later")
+
+    def limit(self, head: Head) -> int:
+        return budget.total(self._config.budget, head)
+
+    def shares(self, head: Head) -> list[budget.Share]:
+        return budget.shares(self.limit(head), head, self._config.labels)
+
+    def _evict(self, head: Head) -> None:
+        if self._config.budget and head.fields and head.number("budget") != self._config.budget:
+            set_field(self._db, "budget", self._config.budget)
+        while any(share.used > share.allowed for share in self.shares(head)):
+            if not (evicted := self._change(self._plan_eviction)):
+                return
+            head = self.head
+            self.evicted += evicted
+            metrics.evictions.inc(by=evicted)
+
+    def _plan_eviction(self, draft: Draft) -> int:
+        doomed: list[Lesson] = []
+        for share in self.shares(self._copy.head):
+            excess = share.used - share.allowed
+            oldest = lessons.walk(self._db, lessons.in_share(share.source, share.label), page=16)
+            while excess > 0 and len(doomed) < lessons.PAGE and (lesson := next(oldest, None)):
+                doomed.append(lesson)
+                excess -= lesson.cost
+        with draft.writing():
+            draft.remove(*doomed)
+        return len(doomed)
+
+    def _make_room(self) -> None:
+        """Redis is full. Lessons inside the budget stay, but the history gives way to new ones."""
+        evicted = self.evicted
+        self._evict(self._copy.head)
+        if self.evicted > evicted:
+            tables.fold(self._db)
+        records.expire(self._db, max(0, records.size(self._db)[1] - RECORDS_SHED), self._config.history_age)
+
+    def fold_if_due(self, head: Head, bulk: bool = False) -> None:
+        if tables.is_due(head, self.limit(head), bulk):
+            tables.fold(self._db)

@@ -1,0 +1,1 @@
+"""What filterd says about itself: the log and the metrics."""
