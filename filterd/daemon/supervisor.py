@@ -1,0 +1,190 @@
+"""Start the workers, replace those that die or hang, reload on SIGHUP and drain on SIGTERM."""
+
+import dataclasses
+import gc
+import os
+import pickle
+import signal
+import socket
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+
+import uvloop
+
+from filterd import __version__
+from filterd.config import Config, Endpoint
+from filterd.daemon import sockets, worker
+from filterd.daemon.notify import notify
+from filterd.delivery.choice import destination
+from filterd.doors.smtp import passwords
+from filterd.engine.checker import policy_of
+from filterd.engine.opening import describe, embedded_store
+from filterd.errors import FilterdError
+from filterd.net import tls
+from filterd.telemetry import log, metrics
+from filterd.telemetry.cells import Gauge, Metric, board
+
+SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD}
+HUNG_SECONDS = 60
+RESTART_SECONDS = 0.5
+RELOADED = {
+    "tag_at",
+    "reject_at",
+    "quarantine",
+    "quarantine_at",
+    "subject_tag",
+    "thresholds",
+    "rules",
+    "observe",
+}
+
+
+@dataclasses.dataclass
+class Slot:
+    """A worker's place. Its sockets outlive it, so connections wait for its successor and are not refused."""
+
+    listeners: dict[str, socket.socket]
+    pid: int = 0
+    channel: socket.socket | None = None
+    started: float = 0.0
+
+
+def serve(config: Config, reread: Callable[[], Config]) -> None:
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGHUP})
+    count = config.workers or len(os.sched_getaffinity(0))
+    endpoints = sockets.wanted(config)
+    if config.feedback_passwords:
+        passwords.read(config.feedback_passwords)
+    kit = worker.Kit(
+        config,
+        policy_of(config),
+        config.tokenizer(),
+        tls.for_server(config.tls_cert, config.tls_key),
+        destination(config.relay, config) if config.relay else None,
+    )
+    sockets.allow_many_files()
+    with ExitStack() as stack:
+        log.event(f"filterd {__version__} starting", store=describe(config), workers=count)
+        kit.embedded = stack.enter_context(embedded_store(config))
+        # Blocked signals wait their turn in the loop, and cannot cut a fork in half.
+        signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
+        kit.tokenizer.preload()
+        bound = {name: sockets.bind(name, endpoint, count) for name, endpoint in endpoints.items()}
+        board.share(count)
+        slots = [Slot({name: each[number] for name, each in bound.items()}) for number in range(count)]
+        supervisor = Supervisor(kit, slots, reread)
+        stack.callback(supervisor.drain)
+        supervisor.run()
+    log.event("stopped")
+
+
+class Supervisor:
+    def __init__(self, kit: worker.Kit, slots: list[Slot], reread: Callable[[], Config]) -> None:
+        self._kit, self._slots, self._reread = kit, slots, reread
+
+    def run(self) -> None:
+        announced = False
+        while True:
+            for number, slot in enumerate(self._slots):
+                self._tend(number, slot)
+            if not announced and worker.all_are_ready():
+                announced = True
+                where = {
+                    name: Endpoint(*sock.getsockname()[:2]) for name, sock in self._slots[0].listeners.items()
+                }
+                log.event("ready", **where, relay=self._kit.config.relay)
+                notify("READY=1")
+            if metrics.workers.value():
+                notify("WATCHDOG=1")
+            self._revive_store()
+            found = signal.sigtimedwait(SIGNALS, 0.25 if announced else 0.01)
+            if found and found.si_signo == signal.SIGHUP:
+                self._reload()
+            elif found and found.si_signo != signal.SIGCHLD:
+                return
+
+    def _tend(self, number: int, slot: Slot) -> None:
+        if slot.pid and (ended := os.waitpid(slot.pid, os.WNOHANG))[0]:
+            log.event(
+                "error: a worker ended; replacing it",
+                pid=slot.pid,
+                status=os.waitstatus_to_exitcode(ended[1]),
+            )
+            metrics.restarts.inc()
+            slot.pid = 0
+            for metric in Metric.all:
+                if isinstance(metric, Gauge):
+                    metric.clear(number)
+        if slot.pid and 0 < metrics.workers.by_worker()[number] < time.monotonic() - HUNG_SECONDS:
+            os.kill(slot.pid, signal.SIGKILL)
+        if not slot.pid and time.monotonic() - slot.started > RESTART_SECONDS:
+            self._spawn(number, slot)
+
+    def _spawn(self, number: int, slot: Slot) -> None:
+        if slot.channel:
+            slot.channel.close()
+        slot.channel, theirs = socket.socketpair()
+        slot.channel.settimeout(5)
+        gc.freeze()  # The collector would otherwise write to, and so copy, every shared page.
+        slot.started, slot.pid = time.monotonic(), os.fork()
+        if slot.pid:
+            theirs.close()
+            return
+        try:
+            self._close_sockets(keep=slot)
+            board.own = board.rows[number]
+            # A terminal signals the whole group, but stopping and reloading go through the supervisor.
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            signal.signal(signal.SIGHUP, signal.SIG_IGN)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
+            uvloop.run(worker.work(self._kit, slot.listeners, theirs))
+        except BaseException as error:
+            log.bug("worker", error)
+        finally:
+            os._exit(1)
+
+    def _close_sockets(self, keep: Slot | None = None) -> None:
+        for slot in self._slots:
+            for sock in [slot.channel, *(slot.listeners.values() if slot is not keep else ())]:
+                if sock:
+                    sock.close()
+
+    def _revive_store(self) -> None:
+        try:
+            if self._kit.embedded:
+                self._kit.embedded.revive()
+        except (FilterdError, OSError) as error:
+            log.warning("cannot start the embedded Redis", cause=error)
+
+    def _reload(self) -> None:
+        notify(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
+        try:
+            config = self._reread()
+        except FilterdError as error:
+            metrics.errors.inc("reload")
+            log.event("error: not reloaded; the old rules and thresholds stay", cause=error)
+        else:
+            self._kit.policy = policy_of(config)
+            data = pickle.dumps(self._kit.policy)
+            for slot in self._slots:
+                # A worker that is gone gets the new policy when it is replaced.
+                with suppress(OSError):
+                    if slot.channel:
+                        slot.channel.sendall(len(data).to_bytes(4) + data)
+            names = (field.name for field in dataclasses.fields(config) if field.name not in RELOADED)
+            waiting = [name for name in names if getattr(config, name) != getattr(self._kit.config, name)]
+            log.event("reloaded", rules=len(config.rules), needs_restart=",".join(waiting) or None)
+        notify("READY=1")
+
+    def drain(self) -> None:
+        """Closing a worker's channel tells it to finish what is in flight."""
+        notify("STOPPING=1")
+        self._close_sockets()
+        deadline = time.monotonic() + worker.DRAIN_SECONDS + 15
+        running = {slot.pid for slot in self._slots if slot.pid}
+        while running := {pid for pid in running if not os.waitpid(pid, os.WNOHANG)[0]}:
+            for pid in running if time.monotonic() > deadline else ():
+                os.kill(pid, signal.SIGKILL)
+            notify("WATCHDOG=1")
+            signal.sigtimedwait({signal.SIGCHLD}, 0.25)

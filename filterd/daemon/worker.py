@@ -1,0 +1,110 @@
+"""One worker process: an engine, and the doors in front of it."""
+
+import asyncio
+import gc
+import os
+import pickle
+import signal
+import socket
+import ssl
+import sys
+import time
+from dataclasses import dataclass
+
+from filterd.config import Config
+from filterd.delivery.destination import Destination
+from filterd.doors.door import Door
+from filterd.doors.http import HttpDoor
+from filterd.doors.intake import Intake
+from filterd.doors.milter import MilterDoor
+from filterd.doors.service import Service
+from filterd.doors.smtp.feedback import FeedbackDoor
+from filterd.doors.smtp.proxy import ProxyDoor
+from filterd.doors.spamd import SpamdDoor
+from filterd.engine.engine import Engine
+from filterd.engine.opening import connect
+from filterd.policy.decision import Policy
+from filterd.store.embedded import Embedded
+from filterd.telemetry import metrics
+from filterd.tokens import Tokenizer
+
+DRAIN_SECONDS = 60
+BEAT_SECONDS = 0.25
+
+
+@dataclass
+class Kit:
+    """Made once by the supervisor, so that mistakes show before any worker starts and memory is shared."""
+
+    config: Config
+    policy: Policy
+    tokenizer: Tokenizer
+    tls: ssl.SSLContext | None
+    destination: Destination | None
+    embedded: Embedded | None = None
+
+
+async def work(kit: Kit, listeners: dict[str, socket.socket], supervisor: socket.socket) -> None:
+    """Serve until the supervisor closes its end, or dies. What it sends meanwhile is a new policy."""
+    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_signal_handler(signal.SIGTERM, stopping.set)
+    engine = Engine(kit.config, connect(kit.config, kit.embedded), kit.tokenizer)
+    engine.checker.policy = kit.policy
+    engine.upkeep.start()
+
+    service = Service(engine)
+    doors = [_door(name, service, kit) for name in listeners]
+    for door in doors:
+        await door.open(listeners[door.name])
+    gc.freeze()
+    gc.set_threshold(20_000)
+    # When a thread of ours wakes to follow the store, it should not wait long, and neither should mail.
+    sys.setswitchinterval(0.001)
+    tasks = [loop.create_task(_beat(doors)), loop.create_task(_obey(supervisor, engine, stopping))]
+
+    await stopping.wait()
+    for door in doors:
+        door.close()
+    if busy := {task for door in doors for task in door.tasks}:
+        await asyncio.wait(busy, timeout=DRAIN_SECONDS)
+    for task in tasks:
+        task.cancel()
+    if kit.destination:
+        kit.destination.close()
+    await asyncio.sleep(0.02)  # The last replies leave.
+    engine.upkeep.stop()
+    os._exit(0)  # Threads that wait on a hung Redis must not keep the process.
+
+
+def all_are_ready() -> bool:
+    return all(metrics.workers.by_worker())
+
+
+def _door(name: str, service: Service, kit: Kit) -> Door:
+    if name == "smtp":
+        assert kit.destination
+        return ProxyDoor(service, kit.tls, kit.destination)
+    if name == "feedback":
+        return FeedbackDoor(service, kit.tls)
+    if name == "http":
+        return HttpDoor(service, all_are_ready)
+    return MilterDoor(service) if name == "milter" else SpamdDoor(service)
+
+
+async def _beat(doors: list[Door]) -> None:
+    while True:
+        metrics.workers.set(time.monotonic())
+        metrics.connections.set(sum(len(door.tasks) for door in doors))
+        metrics.in_flight.set(Intake.held)
+        await asyncio.sleep(BEAT_SECONDS)
+
+
+async def _obey(supervisor: socket.socket, engine: Engine, stopping: asyncio.Event) -> None:
+    reader, writer = await asyncio.open_connection(sock=supervisor)
+    try:
+        while True:
+            size = int.from_bytes(await reader.readexactly(4))
+            engine.checker.policy = pickle.loads(await reader.readexactly(size))
+    except (asyncio.IncompleteReadError, OSError):
+        writer.close()
+        stopping.set()

@@ -1,0 +1,1 @@
+"""Where mail goes after the proxy: an SMTP or LMTP server, or a Maildir."""

@@ -1,0 +1,95 @@
+"""What all listeners share: who may connect, how many, and how they are shut without cutting mail."""
+
+import asyncio
+import socket
+from typing import ClassVar
+
+from filterd.doors.service import Service
+from filterd.net.wire import Wire
+from filterd.telemetry import log, metrics
+
+BACKLOG = 2048
+LINGER_SECONDS = 2.0
+
+
+class ShuttingDown(Exception):
+    """The worker is stopping, and this connection has nothing in progress."""
+
+
+class Door:
+    name: ClassVar[str]
+    too_busy: ClassVar[bytes] = b""  # the last words to a connection over the limit
+
+    def __init__(self, service: Service) -> None:
+        self.service, self.config = service, service.config
+        self.loop = asyncio.get_running_loop()
+        self.closing = False
+        self.tasks: set[asyncio.Task[None]] = set()
+        self._resting: set[Wire] = set()
+
+    async def open(self, listener: socket.socket) -> None:
+        self._server = await self.loop.create_server(lambda: _Accepted(self), sock=listener, backlog=BACKLOG)
+
+    def close(self) -> None:
+        """Take no new work. What is in progress is in `tasks`."""
+        self.closing = True
+        self._server.close()
+        for wire in self._resting:
+            wire.wake()
+
+    async def converse(self, wire: Wire, client: str) -> None:
+        raise NotImplementedError
+
+    async def rest(self, wire: Wire) -> None:
+        """Wait for the client's next request. Raises ShuttingDown."""
+        self._resting.add(wire)
+        try:
+            while not self.closing:
+                if wire.buffer:
+                    return
+                await wire.more()
+        finally:
+            self._resting.discard(wire)
+        raise ShuttingDown
+
+    async def linger(self, wire: Wire) -> None:
+        """After an early refusal. Closing on unread input would reset the connection, and lose the reply."""
+        wire.timeout = LINGER_SECONDS
+        if not wire.transport.is_closing():
+            wire.transport.write_eof()
+        async with asyncio.timeout(5 * LINGER_SECONDS):
+            while True:
+                await wire.read()
+
+    def accept(self, wire: Wire) -> None:
+        peer = wire.transport.get_extra_info("peername")
+        if peer and len(self.tasks) < self.config.max_connections:
+            self.tasks.add(self.loop.create_task(self._serve(wire, peer[0])))
+            return
+        if peer:
+            metrics.refusals.inc("connections")
+            log.warning("too many connections", door=self.name, limit=self.config.max_connections)
+        wire.write(self.too_busy)
+        wire.close()
+
+    async def _serve(self, wire: Wire, client: str) -> None:
+        try:
+            await self.converse(wire, client)
+        except (OSError, ShuttingDown):
+            pass
+        except Exception as error:
+            metrics.errors.inc("door")
+            log.bug(self.name, error)
+        finally:
+            wire.close()
+            self.tasks.discard(asyncio.current_task(self.loop))
+
+
+class _Accepted(Wire):
+    def __init__(self, door: Door) -> None:
+        super().__init__(door.config.idle_timeout, door.loop)
+        self._door = door
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self._door.accept(self)

@@ -1,0 +1,69 @@
+"""Collect a message within the limits on its size and on what a worker may hold."""
+
+import io
+from types import TracebackType
+from typing import ClassVar, Self
+
+from filterd.config import Config
+from filterd.errors import InputError, TemporaryError
+from filterd.telemetry import metrics
+
+# Mail up to this size is never turned away for lack of room, so large messages cannot crowd it out.
+SMALL = 256 * 1024
+
+
+class TooLarge(InputError):
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"message is larger than the limit of {limit} bytes")
+        metrics.refusals.inc("size")
+
+
+class Intake:
+    """Past a limit it keeps nothing, so a door can read on to the end of the request before refusing."""
+
+    held: ClassVar[int] = 0
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._data = io.BytesIO()  # Gives up its contents without a copy.
+        self.size = self._counted = 0
+        self.refusal: TooLarge | TemporaryError | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.release()
+
+    def expect(self, size: int) -> None:
+        if size > self._config.max_message_size:
+            raise TooLarge(self._config.max_message_size)
+
+    def add(self, data: bytes) -> None:
+        self.size += len(data)
+        if self.size > self._config.max_message_size:
+            if not isinstance(self.refusal, TooLarge):
+                self._refuse(TooLarge(self._config.max_message_size))
+        elif self.refusal:
+            pass
+        elif self.size > SMALL and Intake.held + len(data) > self._config.max_in_flight + SMALL:
+            metrics.refusals.inc("in_flight")
+            self._refuse(TemporaryError("too much mail in flight; try again later"))
+        else:
+            self._data.write(data)
+            self._counted += len(data)
+            Intake.held += len(data)
+
+    def message(self) -> bytes:
+        if self.refusal:
+            raise self.refusal
+        return self._data.getvalue()
+
+    def release(self) -> None:
+        Intake.held -= self._counted
+        self._counted = 0
+        self._data.close()
+
+    def _refuse(self, refusal: TooLarge | TemporaryError) -> None:
+        self.refusal = refusal
+        self.release()

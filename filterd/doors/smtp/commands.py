@@ -1,0 +1,28 @@
+"""Read the addresses in MAIL and RCPT. They are only looked at: the next hop gets the line as it came."""
+
+import re
+from collections.abc import Container
+
+_PATH = re.compile(r'(FROM|TO) ?:\s*+(?:<((?:"(?:[^"\\]|\\.)*+"|[^">])*+)>|([^\s<]\S*+))(.*)', re.IGNORECASE)
+_SIZE = re.compile(r"\sSIZE=([0-9]{1,20})(?!\S)", re.IGNORECASE)
+# No source route, percent hack or bang path: with them an address at our domain reaches another.
+_PLAIN_ADDRESS = re.compile(r'(?:[^@%!"\\\s(),:;<>]+|"[^@%!"\\]*")@([^@\s]+?)\.?')
+
+
+def path(keyword: str, argument: str | None) -> tuple[str, str] | None:
+    """The address and the parameters after it, or None if it is not `keyword:<address>`."""
+    found = _PATH.fullmatch(argument or "")
+    if not found or found[1].upper() != keyword:
+        return None
+    return found[2] or found[3] or "", found[4]
+
+
+def declared_size(parameters: str) -> int:
+    found = _SIZE.search(parameters)
+    return int(found[1]) if found else 0
+
+
+def is_ours(address: str, domains: Container[str]) -> bool:
+    """Whether mail to this address can go nowhere but to one of these domains."""
+    found = _PLAIN_ADDRESS.fullmatch(address)
+    return found[1].lower() in domains if found else address.lower() == "postmaster"

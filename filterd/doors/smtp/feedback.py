@@ -1,0 +1,125 @@
+"""The feedback listener: who may report, to which address, and what they are told."""
+
+import asyncio
+import ssl
+from collections import Counter
+from typing import Any
+
+from aiosmtpd.smtp import SMTP, AuthResult, _AuthMechAttr
+
+from filterd.doors.service import Service
+from filterd.doors.smtp import passwords
+from filterd.doors.smtp.server import OK, Hangup, Server, SmtpDoor
+from filterd.engine.engine import FORGET
+from filterd.engine.teacher import Reporter
+from filterd.errors import InputError
+from filterd.net.wire import Wire
+from filterd.policy.rules import in_networks
+from filterd.store.lesson import Source
+from filterd.telemetry import log, metrics
+
+MOST_FAILED_LOGINS = 3
+
+
+class Feedback(Server):
+    door: "FeedbackDoor"
+
+    def __init__(self, door: SmtpDoor, wire: Wire, client: str) -> None:
+        super().__init__(door, wire, client)
+        self._is_listed = in_networks(client, self.config.feedback_clients)
+        self._purpose: tuple[str, Reporter] | None = None
+        self._failed_logins = 0
+        self._auth_methods = {
+            "LOGIN": _AuthMechAttr(self.auth_LOGIN, True),
+            "PLAIN": _AuthMechAttr(self.auth_PLAIN, True),
+        }
+
+    async def admit(self) -> None:
+        if not self._is_listed and not self.config.feedback_passwords:
+            metrics.refusals.inc("access")
+            log.warning('client is not in "feedback_clients"', client=self.client)
+            raise Hangup(b"554 5.7.1 This client may not send reports\r\n")
+
+    async def extensions(self) -> list[bytes]:
+        lines = [b"SIZE %d" % self.config.max_message_size, b"8BITMIME", b"SMTPUTF8"]
+        return [*lines, b"AUTH LOGIN PLAIN"] if self.config.feedback_passwords and self.wire.is_tls else lines
+
+    async def smtp_AUTH(self, arg: str) -> None:
+        await (SMTP.smtp_AUTH(self, arg) if self.config.feedback_passwords else super().smtp_AUTH(arg))
+        if self._failed_logins >= MOST_FAILED_LOGINS:
+            raise Hangup(b"421 4.7.0 Too many failed logins\r\n")
+
+    def _authenticate(self, mechanism: str, auth_data: Any) -> AuthResult:
+        # aiosmtpd would check the password on the event loop. It only collects it, and _checked decides.
+        return AuthResult(success=False, auth_data=auth_data)
+
+    async def auth_PLAIN(self, _: Any, args: list[str]) -> AuthResult:
+        return await self._checked(await super().auth_PLAIN(_, args))
+
+    async def auth_LOGIN(self, _: Any, args: list[str]) -> AuthResult:
+        return await self._checked(await super().auth_LOGIN(_, args))
+
+    async def _checked(self, collected: AuthResult) -> AuthResult:
+        if not collected.auth_data or not (file := self.config.feedback_passwords):
+            return collected
+        login = collected.auth_data.login.decode(errors="replace")
+        try:
+            if await asyncio.to_thread(passwords.verify, file, login, collected.auth_data.password):
+                return AuthResult(success=True, auth_data=login)
+        except InputError as error:
+            log.warning("cannot check logins", cause=error)
+            return AuthResult(success=False, handled=False, message="454 4.7.0 Cannot check logins now")
+        self._failed_logins += 1
+        metrics.refusals.inc("access")
+        log.event("login failed", client=self.client)
+        return AuthResult(success=False, handled=False)
+
+    def reset(self) -> None:
+        super().reset()
+        self._purpose = None
+
+    async def on_mail(self, sender: str) -> bytes:
+        if not self._is_listed and not self.session.authenticated:
+            metrics.refusals.inc("access")
+            return b"530 5.7.0 Log in first, with STARTTLS and AUTH\r\n"
+        if not sender:
+            metrics.feedback.inc("refused")
+            return b"550 5.7.1 Bounces never teach; send the report from your own address\r\n"
+        return OK
+
+    async def on_recipient(self, recipient: str) -> bytes:
+        engine, labels = self.door.service.engine, self.door.labels
+        trap = engine.reporter(recipient, Source.TRAP)
+        if trap in self.door.traps and self._is_listed:
+            purpose = (
+                self._purpose if self._purpose and self._purpose[1].source is Source.TRAP else ("spam", trap)
+            )
+        elif label := labels.get(recipient.lower().rsplit("@", 1)[0]):
+            purpose = label, engine.reporter(self.session.auth_data or self.sender or "")
+        else:
+            names = ", ".join(f"{name}@" for name in labels).encode("unicode_escape")
+            return b"550 5.1.1 Not delivered: a report goes only to one of %s\r\n" % names[:400]
+        if self._purpose not in (None, purpose):
+            return b"550 5.5.3 A report goes to one address; send a separate one for this\r\n"
+        self._purpose = purpose
+        return OK
+
+    async def on_message(self, raw: bytes) -> None:
+        assert self._purpose
+        results = Counter(await self.door.service.report(raw, *self._purpose))
+        self.conclude(
+            [f"250 2.0.0 Ok: {', '.join(f'{n} {result}' for result, n in results.items())}\r\n".encode()]
+        )
+
+
+class FeedbackDoor(SmtpDoor):
+    name = "feedback"
+    server = Feedback
+
+    def __init__(self, service: Service, tls: ssl.SSLContext | None) -> None:
+        super().__init__(service, tls)
+        config = self.config
+        self.labels = {
+            config.feedback_names.get(label, label.lower()): label for label in (*config.labels, FORGET)
+        }
+        self.traps = {service.engine.reporter(trap, Source.TRAP) for trap in config.traps}

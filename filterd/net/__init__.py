@@ -1,0 +1,1 @@
+"""Byte streams with deadlines, for the doors and the next hop alike."""
