@@ -20,6 +20,17 @@ COMMANDS = {
     "explain": "show the tokens behind a score",
     "evaluate": "measure accuracy on your own mail, without touching the store",
     "status": "show the store and what the model has learned",
+    "history": "search recent verdicts",
+    "lessons": "list what was learned, from whom and when",
+    "undo": "take back a selection of lessons",
+    "erase": "remove a user's lessons and history",
+    "pause": "pass all mail untagged, on every host",
+    "resume": "end a pause",
+    "verify": "check the tables against the lessons",
+    "backup": "write all lessons to a file",
+    "restore": "replace the model with a backup",
+    "reset": "start again with an empty model",
+    "password": "make a login for the feedback listener",
 }
 COMMON = {"redis": "URL", "state_dir": "DIR", "tag_at": "SCORE"}
 
@@ -42,7 +53,9 @@ def add_settings(parser: argparse.ArgumentParser, metavars: dict[str, str]) -> N
 
 
 def settings_of(args: argparse.Namespace) -> Config:
-    flags = {name.removeprefix("set_"): value for name, value in vars(args).items() if name.startswith("set_")}
+    flags = {
+        name.removeprefix("set_"): value for name, value in vars(args).items() if name.startswith("set_")
+    }
     return load(args.config, **flags)
 
 
@@ -55,7 +68,9 @@ def run(argv: list[str]) -> int:
         if argv[:1] == [name]:
             command = importlib.import_module(f"filterd.cli.{name}")
             command.add_arguments(parser)
-            parser.add_argument("--config", metavar="FILE", help="Default: /etc/filterd/filterd.toml, if there.")
+            parser.add_argument(
+                "--config", metavar="FILE", help="Default: /etc/filterd/filterd.toml, if there."
+            )
             add_settings(parser, COMMON)
     args = top.parse_args(argv or ["--help"])
     return int(command.run(args, settings_of(args)))

@@ -1,0 +1,109 @@
+"""What several commands share: opening the store, naming a time, asking first, printing."""
+
+import argparse
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime
+
+from filterd import corpus
+from filterd.cli.sources import Sources
+from filterd.config import Config, values
+from filterd.engine.engine import Engine
+from filterd.engine.opening import describe, open_store
+from filterd.errors import InputError
+from filterd.store import records
+from filterd.store.connection import Connection
+from filterd.store.lesson import Features
+
+PATH_HELP = "a message, an mbox, a Maildir, a folder of messages, or - for standard input"
+TIME_HELP = "a local time such as 2027-01-31T09:00, or an age such as 2h or 3d"
+
+
+def say(text: str) -> None:
+    print(f"filterd: {corpus.printable(text)}", file=sys.stderr)
+
+
+def store(config: Config) -> AbstractContextManager[Connection]:
+    say(f"store: {describe(config)}")
+    return open_store(config)
+
+
+def engine(config: Config) -> AbstractContextManager[Engine]:
+    say(f"store: {describe(config)}")
+    return Engine.open(config, follow=False)
+
+
+def listed(paths: Sequence[str]) -> Sources:
+    sources = Sources()
+    for path in paths:
+        sources.items += corpus.messages(path, problem=sources.problem, note=sources.note)
+    return sources
+
+
+def readable(items: Iterable[corpus.Item], sources: Sources) -> Iterator[tuple[corpus.Item, bytes]]:
+    """One that cannot be read is named, and the rest go on."""
+    for item in items:
+        try:
+            raw = item.read()
+            if not raw or raw.isspace():
+                raise InputError(f"{item.name}: the message is empty")
+        except InputError as error:
+            sources.problem(str(error))
+        else:
+            yield item, raw
+
+
+def record(db: Connection, record_id: str) -> tuple[records.Record, Features]:
+    if not (found := records.get(db, record_id.strip().lower())):
+        raise InputError(f"no record has the ID {record_id!r}; it may have expired, or history may be off")
+    return found
+
+
+def moment(text: str) -> float:
+    try:
+        return datetime.fromisoformat(text).timestamp()
+    except (ValueError, OverflowError):
+        pass
+    try:
+        if text[-1:].isalpha():
+            return time.time() - values.seconds(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"expected {TIME_HELP}, not {text!r}")
+
+
+def add_time_range(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--since", type=moment, metavar="TIME", help=TIME_HELP)
+    parser.add_argument("--until", type=moment, metavar="TIME", help="the same; the time itself is left out")
+
+
+def local_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
+
+
+def add_yes(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--yes", "-y", action="store_true", help="go ahead without asking")
+
+
+def confirmed(args: argparse.Namespace) -> bool:
+    if args.yes:
+        return True
+    if sys.stdin.isatty():
+        print("Go ahead? [y/N] ", end="", flush=True)
+        if sys.stdin.readline().strip().lower() in ("y", "yes"):
+            return True
+    say("nothing was changed" + ("" if sys.stdin.isatty() else "; add --yes to go ahead"))
+    return False
+
+
+def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = [heading, *([corpus.printable(str(cell)) for cell in row] for row in rows)]
+    widths = [min(40, max(map(len, column))) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,30 @@
+"""filterd restore"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from filterd.cli import common
+from filterd.config import Config
+from filterd.engine import maintenance
+from filterd.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a backup, or - for standard input")
+    parser.add_argument(
+        "--replace", "--force", action="store_true", help="discard the lessons that the store holds"
+    )
+
+
+def run(args: argparse.Namespace, config: Config) -> int:
+    try:
+        file = sys.stdin.buffer if args.file == "-" else Path(args.file).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"cannot read {args.file}: {error.strerror}") from None
+    with file, common.store(config) as db:
+        count = maintenance.restore(
+            db, file, "standard input" if args.file == "-" else args.file, args.replace
+        )
+    print(f"restored {common.plural(count, 'lesson')}")
+    return 0
