@@ -12,12 +12,15 @@ Floats = NDArray[np.float64]
 
 PLAIN, HARD = 0, 1
 
+_FIELD_STARTS = np.array([field << FIELD_SHIFT for field in Field], np.uint32)
+
 
 class Counts:
     """Arrays here are indexed by label in the order of `labels`, and last by plane."""
 
     def __init__(self, *, histograms: bool) -> None:
         self.labels: list[str] = []
+        self.taught: list[str] = []  # The labels that have lessons now, sorted.
         self.table = Table()
         self.lessons = np.zeros((0, 2), np.int64)  # The counts of the marker, which is not in the table.
         self.totals = np.zeros((len(Field), 0, 2), np.int64)  # The table's sums, by field.
@@ -31,18 +34,23 @@ class Counts:
         change[:] = counts
         if has_marker(features):
             self.lessons[column] += change[0]
+            weights = zip(self.labels, self.lessons[:, PLAIN].tolist(), strict=True)
+            self.taught = sorted(label for label, weight in weights if weight > 0)
             features, change = features[1:], change[1:]
         if not len(features):
             return
         before = self.table.add(column, features, change)
 
-        fields = features >> FIELD_SHIFT
-        starts = np.concatenate(([0], (fields[1:] != fields[:-1]).nonzero()[0] + 1))
-        self.totals[fields[starts], column] += np.add.reduceat(change, starts, dtype=np.int64)
+        fields, starts, _ = field_spans(features)
+        self.totals[fields, column] += np.add.reduceat(change, starts, dtype=np.int64)
         if self._keeps_histograms:
             histogram = self.histograms[column]
             histogram.update(_tally(before[:, PLAIN] + change[:, PLAIN]))
             histogram -= _tally(before[:, PLAIN])
+
+    def sides(self, spam_classes: frozenset[str]) -> int:
+        """How many of ham and spam have lessons."""
+        return len({label in spam_classes for label in self.taught})
 
     def columns(self) -> dict[str, tuple[Features, NDArray[np.int32]]]:
         columns = {}
@@ -67,6 +75,13 @@ class Counts:
 
 def has_marker(features: Features) -> bool:
     return len(features) > 0 and bool(features[0] == EVERY_MESSAGE)
+
+
+def field_spans(features: Features) -> tuple[list[int], list[int], list[int]]:
+    """The fields that these features are in, where each starts, and how many features it has."""
+    edges = [*features.searchsorted(_FIELD_STARTS).tolist(), len(features)]
+    fields = [field for field in range(len(_FIELD_STARTS)) if edges[field] < edges[field + 1]]
+    return fields, [edges[field] for field in fields], [edges[field + 1] - edges[field] for field in fields]
 
 
 def _tally(counts: NDArray[np.int32]) -> Counter[int]:

@@ -1,81 +1,113 @@
 """The model that the rest of filterd talks to."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from filterd.bayes.counts import PLAIN, Counts, Floats
+from filterd.bayes.adaptive import Adaptive
+from filterd.bayes.counts import PLAIN, Counts, Floats, has_marker
 from filterd.bayes.personal import Personal
+from filterd.bayes.resemblance import Resemblance
 from filterd.bayes.settings import UNIT, Settings, Weights
 from filterd.bayes.textbook import Textbook
-from filterd.tokens.fields import FIELD_SHIFT, Features
+from filterd.tokens.fields import Features
 
 
 class Model:
-    """A function of the summed lessons and nothing else. Not thread-safe."""
+    """A function of the summed lessons and of nothing else, so any lesson can be undone. Not thread-safe."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._counts = Counts(histograms=settings.events == "bernoulli")
+        self._adaptive = Adaptive(self._counts, settings) if settings.training == "adaptive" else None
+        self._textbook_view: Textbook | None = None
 
     def add(self, label: str, features: Features, counts: ArrayLike) -> None:
+        """Add one (plain, hard) pair to every feature, or an array with a pair for each. Negative unlearns."""
         self._counts.add(label, features, counts)
+        self._textbook_view = None
 
     def columns(self) -> dict[str, tuple[Features, NDArray[np.int32]]]:
+        """Every count that is not zero, in the form that `add` takes."""
         return self._counts.columns()
 
     @property
     def labels(self) -> list[str]:
-        return sorted(label for label in self._counts.labels if self.lessons(label) > 0)
+        """Those that have lessons, sorted."""
+        return list(self._counts.taught)
 
     @property
     def size(self) -> int:
+        """The number of known features, without the marker."""
         return self._counts.table.size
 
     @property
     def trained(self) -> bool:
-        return len({label in self.settings.spam_classes for label in self.labels}) == 2
+        """One lesson on each side is enough, as adaptive scores stay near 0 until there are more."""
+        return self._counts.sides(self.settings.spam_classes) == 2
 
     def lessons(self, label: str) -> float:
         labels = self._counts.labels
         return int(self._counts.lessons[labels.index(label), PLAIN]) / UNIT if label in labels else 0.0
 
     def score(self, features: Features, personal: Personal | None = None) -> float:
-        return float(self.explain(features, personal).sum())
+        """Above 0 leans to spam. It is 0 when the model is untrained."""
+        tokens = _unmarked(features)
+        if not self.trained or not len(tokens):
+            return 0.0
+        score = self._scorer.score(tokens)
+        if personal and personal.labels:
+            score += float(self._resemblance(tokens, personal).pull(score).sum())
+        return score
 
     def explain(self, features: Features, personal: Personal | None = None) -> Floats:
-        if not self.trained:
-            return np.zeros(len(features))
-        spam = np.array([label in self.settings.spam_classes for label in self._counts.labels])
-        sides = np.array([~spam, spam], float)
-        totals = sides @ self._counts.totals + 1
-        fields = features >> FIELD_SHIFT
-        floor = 0.1 * UNIT / totals.min(axis=1, keepdims=True)
-        logs = np.log(sides @ self._counts.table.get(features) / totals[fields] + floor[fields])
-        ratios = logs[:, 1] - logs[:, 0]
-        shares: Floats = ratios / np.sqrt((ratios**2).sum(axis=0) + 10) @ np.array([0.3, 0.7])
-        for label in personal.labels if personal else ():
-            assert personal
-            shares += self._sign(label) * personal.get(label, features) / UNIT / len(features)
+        """Each feature's share of the score. The marker has what no token does, such as a textbook prior."""
+        shares, tokens = np.zeros(len(features)), _unmarked(features)
+        if not self.trained or not len(tokens):
+            return shares
+        score = self._scorer.score(tokens)
+        shares[-len(tokens) :] = self._scorer.shares(tokens)
+        if has_marker(features) and not self._adaptive:
+            shares[0] = score - shares.sum()
+        if personal and personal.labels:
+            shares[-len(tokens) :] += self._resemblance(tokens, personal).pull(score)
         return shares
 
     def category(self, features: Features) -> str:
-        posterior = self.log_probabilities(features)
-        return max(posterior, key=posterior.__getitem__, default="ham")
+        """The likeliest label, on either side."""
+        return self._scorer.category(_unmarked(features)) if self._counts.taught else "ham"
 
     def log_probabilities(self, features: Features) -> dict[str, float]:
-        textbook = Textbook(self._counts, self.settings)
-        return dict(zip(textbook.labels, textbook.log_probabilities(features).tolist(), strict=True))
+        """The textbook posterior, whatever the training."""
+        if not self._counts.taught:
+            return {}
+        posterior = self._textbook.log_probabilities(_unmarked(features))
+        return dict(zip(self._textbook.labels, posterior.tolist(), strict=True))
 
     def weigh(self, label: str, features: Features) -> Weights:
-        if self.settings.training == "textbook":
-            return Weights(UNIT, UNIT)
-        margin = self._sign(label) * self.score(features)
-        return Weights(UNIT, round(UNIT * min(1, max(0, 1 - margin / 7.5))))
+        """What a new lesson should add."""
+        tokens = _unmarked(features)
+        return self._adaptive.weigh(label, tokens) if self._adaptive and len(tokens) else Weights(UNIT, UNIT)
 
     def personal_weight(self, label: str, features: Features, personal: Personal) -> int:
-        return math.ceil(UNIT * max(1, 8 - self._sign(label) * self.score(features, personal)))
+        """What a user's new lesson should add to their own table, so that the next copy obeys it."""
+        tokens = _unmarked(features)
+        if not len(tokens):
+            return UNIT
+        return self._resemblance(tokens, personal).weight_to_teach(self.settings.sign(label))
 
-    def _sign(self, label: str) -> int:
-        return 1 if label in self.settings.spam_classes else -1
+    @property
+    def _scorer(self) -> Adaptive | Textbook:
+        return self._adaptive or self._textbook
+
+    @property
+    def _textbook(self) -> Textbook:
+        if self._textbook_view is None:
+            self._textbook_view = Textbook(self._counts, self.settings)
+        return self._textbook_view
+
+    def _resemblance(self, tokens: Features, personal: Personal) -> Resemblance:
+        return Resemblance(tokens, personal, self._counts, self.settings)
+
+
+def _unmarked(features: Features) -> Features:
+    return features[1:] if has_marker(features) else features

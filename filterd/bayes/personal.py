@@ -13,6 +13,7 @@ class Personal:
     """For each label, sorted features and their summed weights: eight bytes a feature and no slack."""
 
     def __init__(self) -> None:
+        self.lessons = 0
         self._columns: dict[str, tuple[Features, NDArray[np.int32]]] = {}
 
     @classmethod
@@ -46,6 +47,7 @@ class Personal:
         return weights.take(places, mode="clip") * found
 
     def _merge(self, label: str, lessons: list[tuple[Features, int]]) -> None:
+        self.lessons += sum((weight > 0) - (weight < 0) for _, weight in lessons)
         parts = [(features, np.full(len(features), weight, np.int32)) for features, weight in lessons]
         if label in self._columns:
             parts.append(self._columns.pop(label))

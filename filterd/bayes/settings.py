@@ -19,3 +19,7 @@ class Settings:
     training: Literal["adaptive", "textbook"] = "adaptive"
     alpha: float | None = None  # Smoothing, in lessons. None takes the default of the training.
     spam_classes: frozenset[str] = frozenset({"spam"})  # Every other label counts as ham.
+
+    def sign(self, label: str) -> int:
+        """The way that a lesson with this label moves the score."""
+        return 1 if label in self.spam_classes else -1

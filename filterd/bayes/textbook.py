@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from filterd.bayes.counts import PLAIN, Counts, Floats, has_marker
+from filterd.bayes.counts import PLAIN, Counts, Floats
 from filterd.bayes.settings import UNIT, Settings
 from filterd.tokens.fields import Features
 
@@ -12,7 +12,7 @@ LAPLACE = 1.0
 
 
 class Textbook:
-    """A view of the counts as they are now: make a new one after they change.
+    """A view of the counts: make a new one when they change. Features come without the marker.
 
     Taught spam {buy, now} and ham {call, now} with alpha 1, the multinomial model has
     P(buy | spam) = (1 + 1) / (2 + 3) and P(buy | ham) = (0 + 1) / (2 + 3), so P(spam | buy) = 2/3.
@@ -22,8 +22,9 @@ class Textbook:
         self._table = counts.table
         self._alpha = alpha = LAPLACE if settings.alpha is None else settings.alpha
         self._bernoulli = settings.events == "bernoulli"
-        self._columns = (counts.lessons[:, PLAIN] > 0).nonzero()[0]
-        self.labels = [counts.labels[column] for column in self._columns]
+        self.labels = counts.taught
+        self._columns = [counts.labels.index(label) for label in self.labels]
+        self._spam = np.array([label in settings.spam_classes for label in self.labels])
         self._lessons = counts.lessons[self._columns, PLAIN] / UNIT
         self._mass = counts.totals[:, self._columns, PLAIN].sum(axis=0) / UNIT + alpha * self._table.size
         self._base = np.log(self._lessons / self._lessons.sum())
@@ -33,8 +34,27 @@ class Textbook:
                 for column, lessons in zip(self._columns, self._lessons, strict=True)
             ]
 
-    def terms(self, features: Features) -> Floats:
-        """What each feature adds to each label's log-likelihood. The marker carries the prior."""
+    def log_probabilities(self, features: Features) -> Floats:
+        joint: Floats = self._terms(features).sum(axis=0) + self._base
+        return joint - float(np.logaddexp.reduce(joint))
+
+    def score(self, features: Features) -> float:
+        """The log-odds of the spam classes against the rest."""
+        posterior = self.log_probabilities(features)
+        return float(np.logaddexp.reduce(posterior[self._spam]) - np.logaddexp.reduce(posterior[~self._spam]))
+
+    def shares(self, features: Features) -> Floats:
+        """What each feature says for the likeliest spam class against the likeliest other."""
+        terms, posterior = self._terms(features), self.log_probabilities(features)
+        spam, ham = (np.where(side, posterior, -np.inf).argmax() for side in (self._spam, ~self._spam))
+        shares: Floats = terms[:, spam] - terms[:, ham]
+        return shares
+
+    def category(self, features: Features) -> str:
+        return self.labels[self.log_probabilities(features).argmax()]
+
+    def _terms(self, features: Features) -> Floats:
+        """What each feature adds to each label's log-likelihood. One that no label has seen adds nothing."""
         counts = self._table.get(features)[:, :, PLAIN]
         known = counts.any(axis=1)
         seen = counts[known][:, self._columns] / UNIT
@@ -42,13 +62,7 @@ class Textbook:
         against = np.maximum(self._lessons - seen, 0) + self._alpha if self._bernoulli else self._mass
         terms = np.zeros((len(features), len(self.labels)))
         terms[known] = np.log((seen + self._alpha) / against)
-        if has_marker(features):
-            terms[0] = self._base
         return terms
-
-    def log_probabilities(self, features: Features) -> Floats:
-        joint: Floats = self.terms(features[has_marker(features) :]).sum(axis=0) + self._base
-        return joint - float(np.logaddexp.reduce(joint))
 
     def _all_absent(self, histogram: Counter[int], lessons: float) -> float:
         """The log-likelihood of a message that has none of the known features."""

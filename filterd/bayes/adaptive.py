@@ -1,0 +1,168 @@
+"""The default scoring: Naive Bayes likelihood ratios, made comparable between messages.
+
+docs/maths.md derives each step. Every constant here was tuned on all the corpora at once.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from filterd.bayes.counts import HARD, PLAIN, Counts, Floats, field_spans
+from filterd.bayes.settings import UNIT, Settings, Weights
+from filterd.tokens.fields import Features, Field
+
+ALPHA = 0.25  # Smoothing of the hard plane, in lessons. The plain plane takes half.
+PLAIN_SHARE = 0.25  # Of the score. It steadies the hard plane, which wrong reports can sway.
+PLAIN_IN_HARD = 0.01  # Keeps the hard plane from being empty where every lesson was easy.
+COMMON = 3.0  # A feature that is in every message counts 1 / (1 + COMMON).
+SHARPEN = 1.5  # One strong clue outweighs several weak ones.
+DOUBT = 3.0  # The variance that each feature adds, known or not.
+HALF_TRUST = 24.0  # Lessons on the smaller side at which a field has half its say.
+HALF_SIZE = 10.0  # Features at which a field has half its say.
+STRUCTURE_SAY = 0.35  # Parts and link hosts repeat what the text has said.
+POINTS = 3.65  # Per unit of evidence. It puts the default tag, 5, where under 0.1% of ham falls.
+
+SURE = 4.0  # Evidence for its label at which a lesson adds nothing to the hard plane.
+UNLIKELY = 0.5  # Evidence against its label from which a lesson is doubted,
+DISBELIEF = 0.8  # and how quickly.
+
+CATEGORY_ALPHA = 0.4  # Of ALPHA.
+CATEGORY_SURE = 2.0
+
+Singles = NDArray[np.float32]
+
+
+def say(field: int, size: int) -> float:
+    """How much a field with this many of a message's features counts beside the other fields."""
+    return size / (size + HALF_SIZE) * (STRUCTURE_SAY if field == Field.STRUCTURE else 1.0)
+
+
+class Adaptive:
+    """Scores from the counts as they are at each call. Features come without the marker."""
+
+    def __init__(self, counts: Counts, settings: Settings) -> None:
+        self._counts = counts
+        self._settings = settings
+        self._alpha = UNIT * (ALPHA if settings.alpha is None else settings.alpha)
+        self._fold = np.zeros((4, 0))
+
+    def shares(self, features: Features) -> Floats:
+        """Each feature's part of the score."""
+        ratios, factors, sizes, _ = self._evidence(features)
+        shares: Floats = (np.repeat(factors, sizes, axis=0).T * ratios).sum(axis=0)
+        return POINTS * shares
+
+    def score(self, features: Features) -> float:
+        return POINTS * self._evidence(features)[3]
+
+    def category(self, features: Features) -> str:
+        columns, terms = self._category_terms(features)
+        return self._counts.labels[columns[terms.sum(axis=0).argmax()]]
+
+    def weigh(self, label: str, features: Features) -> Weights:
+        """Mail that the model already knows adds little; a report that it finds absurd is likely a slip."""
+        counts = self._counts
+        two_sided = counts.sides(self._settings.spam_classes) == 2
+        margin = self._evidence(features)[3] * self._settings.sign(label) if two_sided else 0.0
+        need = 1 - margin / SURE
+        if len({label, *counts.taught}) > 2 or not two_sided:
+            need = max(need if two_sided else 0.0, 1 - self._category_margin(label, features) / CATEGORY_SURE)
+        belief = math.exp(DISBELIEF * min(0.0, margin + UNLIKELY))
+        return Weights(UNIT, round(UNIT * min(1.0, max(0.0, need)) * belief))
+
+    def _evidence(self, features: Features) -> tuple[Singles, list[list[float]], list[int], float]:
+        """Log ratios by plane and feature; their factors by field and plane; the fields' sizes; the sum."""
+        counts, fold = self._counts, self._folding()
+        fields, starts, sizes = field_spans(features)
+        lessons = (fold @ counts.lessons.ravel()).tolist()
+        totals = (counts.totals.reshape(len(Field), -1) @ fold.T).tolist()
+        smoothing = self._alpha / 2, self._alpha * _evenness(lessons)
+        scales = [
+            _scales(lessons if self._settings.events == "bernoulli" else totals[field], smoothing)
+            for field in fields
+        ]
+
+        rows = counts.table.get(features).reshape(len(features), -1)
+        seen = fold.astype(np.float32) @ rows.astype(np.float32).T
+        common = seen[0] + seen[1]
+        common *= COMMON / (lessons[0] + lessons[1])
+        common += 1
+        seen *= np.array(scales, np.float32).T.repeat(sizes, axis=1)
+        seen += 1
+        ratios = np.log(seen[1::2] / seen[::2])
+        ratios /= common
+        ratios *= np.abs(ratios) * SHARPEN + 1
+        sums = np.add.reduceat(ratios, starts, axis=1).T.tolist()
+        squares = np.add.reduceat(ratios * ratios, starts, axis=1).T.tolist()
+
+        says = []
+        for field, size in zip(fields, sizes, strict=True):
+            # How many messages like this one the smaller side has shown. With none, a script says nothing.
+            shown = min(*lessons[:2], min(totals[field][:2]) / size) / UNIT
+            says.append(say(field, size) * shown / (shown + HALF_TRUST) if shown > 0 else 0.0)
+        whole = max(1.0, sum(says))
+        factors, evidence = [], 0.0
+        for own, size, (plain, hard), (plain_square, hard_square) in zip(
+            says, sizes, sums, squares, strict=True
+        ):
+            plain_factor = own / whole * PLAIN_SHARE / math.sqrt(plain_square + DOUBT * size)
+            hard_factor = own / whole * (1 - PLAIN_SHARE) / math.sqrt(hard_square + DOUBT * size)
+            factors.append([plain_factor, hard_factor])
+            evidence += plain_factor * plain + hard_factor * hard
+        return ratios, factors, sizes, evidence
+
+    def _folding(self) -> Floats:
+        """The matrix that sums a row of counts into plain ham, plain spam, hard ham and hard spam."""
+        labels = self._counts.labels
+        if self._fold.shape[1] != 2 * len(labels):
+            fold = np.zeros((2, 2, len(labels), 2))
+            for column, label in enumerate(labels):
+                side = int(label in self._settings.spam_classes)
+                fold[PLAIN, side, column, PLAIN] = fold[HARD, side, column, HARD] = 1
+                fold[HARD, side, column, PLAIN] = PLAIN_IN_HARD
+            self._fold = fold.reshape(4, -1)
+        return self._fold
+
+    def _category_terms(self, features: Features) -> tuple[list[int], Floats]:
+        """The columns that have lessons, and each feature's log rate under each, up to a constant."""
+        counts = self._counts
+        columns = [counts.labels.index(label) for label in counts.taught]
+        planes = np.array([PLAIN_IN_HARD, 1])
+        totals = counts.lessons if self._settings.events == "bernoulli" else counts.totals.sum(axis=0)
+        masses = np.maximum(totals[columns] @ planes, 1)
+        seen = (counts.table.get(features) @ planes)[:, columns]
+        return columns, np.log1p(seen * (masses.mean() / masses / (CATEGORY_ALPHA * self._alpha)))
+
+    def _category_margin(self, label: str, features: Features) -> float:
+        """The evidence for a label against its closest rival."""
+        taught = self._counts.taught
+        if label not in taught or len(taught) < 2:
+            return 0.0
+        _, terms = self._category_terms(features)
+        sums = terms.sum(axis=0)
+        sums[own := taught.index(label)] = -np.inf
+        ratios = terms[:, own] - terms[:, sums.argmax()]
+        return float(ratios.sum()) / math.sqrt(ratios @ ratios + DOUBT * len(ratios))
+
+
+def _scales(masses: list[float], smoothing: tuple[float, float]) -> list[float]:
+    """Factors that shrink the larger side to the mass of the smaller, and make the smoothing 1.
+
+    So both sides' rates get the same smoothing, and an unseen feature favours neither.
+    """
+    plain_ham, plain_spam, hard_ham, hard_spam = (max(mass, 1.0) for mass in masses)
+    plain = min(plain_ham, plain_spam) / smoothing[PLAIN]
+    hard = min(hard_ham, hard_spam) / smoothing[HARD]
+    return [plain / plain_ham, plain / plain_spam, hard / hard_ham, hard / hard_spam]
+
+
+def _evenness(lessons: list[float]) -> float:
+    """Below 1 when one class was taught first, and so has all its lessons in the hard plane.
+
+    Shrunk to the other's mass, its rare features would drown in the smoothing, so that shrinks too.
+    """
+    plain_ham, plain_spam, hard_ham, hard_spam = (max(mass, 1.0) for mass in lessons)
+    plain = max(plain_ham / plain_spam, plain_spam / plain_ham)
+    hard = max(hard_ham / hard_spam, hard_spam / hard_ham)
+    return min(1.0, max(0.02, (plain / hard) ** 2))
