@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from filterd.config import records
 from filterd.config import values as v
 from filterd.config.values import Endpoint, Relay
-from filterd.policy.rules import Network, Rule
+from filterd.policy.rules import LOOPBACK, Network, Rule
 
 if TYPE_CHECKING:
     from filterd.bayes import Settings
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 SYSTEM_STATE_DIR = Path("/var/lib/filterd")
-LOOPBACK = ["127.0.0.0/8", "::1"]
+LOCAL = [str(network) for network in LOOPBACK]
 
 
 def setting(topic: str, read: Callable[[Any], T], default: object, about: str) -> T:
@@ -100,7 +100,7 @@ class Config:
         "Networks beside loopback that may relay to any address, and use the milter and spamd.")
     domains: tuple[str, ...] = setting("SMTP proxy", v.list_of(v.lower), [],
         "Our own domains: any client may send mail to these.")
-    xforward_peers: tuple[Network, ...] = setting("SMTP proxy", NETWORKS, LOOPBACK,
+    xforward_peers: tuple[Network, ...] = setting("SMTP proxy", NETWORKS, LOCAL,
         "Networks whose XFORWARD is believed.")
     proxy_peers: tuple[Network, ...] = setting("SMTP proxy", NETWORKS, [],
         "Load balancers, which must start each connection to `listen` with a PROXY header.")
@@ -120,7 +120,7 @@ class Config:
 
     feedback_listen: Endpoint | None = setting("Feedback", LISTENER, "127.0.0.1:10027",
         "Where reports come in.")
-    feedback_clients: tuple[Network, ...] = setting("Feedback", NETWORKS, LOOPBACK,
+    feedback_clients: tuple[Network, ...] = setting("Feedback", NETWORKS, LOCAL,
         "Networks that may report without logging in. Their envelope sender is believed.")
     feedback_passwords: Path | None = setting("Feedback", v.path, None,
         "File of logins for SMTP AUTH over TLS, as `filterd password` writes them.")
@@ -179,7 +179,7 @@ class Config:
 
     @cached_property
     def trusted_clients(self) -> tuple[Network, ...]:
-        return NETWORKS(LOOPBACK) + self.clients
+        return LOOPBACK + self.clients
 
     @property
     def state_folder(self) -> Path:

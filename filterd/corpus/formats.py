@@ -8,7 +8,7 @@ HEAD = 4096
 _FIRST_HEADER = re.compile(rb"\s*(?:From |\w[\w.-]*[ \t]*:(?!//))")
 # Real mail sometimes has a broken line above its headers.
 _LATER_HEADER = re.compile(rb"(?:[^\r\n\0]+\r?\n)+(?:Received|From|Subject|Date|Content-Type):", re.I)
-_EXPORT = "export it with `doveadm backup -u USER maildir:FOLDER`"
+_EXPORT = "export it with `doveadm backup -u USER maildir:FOLDER:LAYOUT=fs`"
 _OTHER_FORMATS = {
     rb"\x1f\x8b|BZh\d|\xfd7zXZ|\x28\xb5\x2f\xfd|Dovecot-LZ4|\x04\x22\x4d\x18": (
         "compressed; unpack it first (for Dovecot's mail, see `doveadm backup` with compression off)"

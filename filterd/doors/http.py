@@ -46,12 +46,12 @@ class Request:
 
     def __init__(self, wire: Wire, intake: Intake) -> None:
         self._wire, self._intake = wire, intake
-        self._parser = httptools.HttpRequestParser(self)
         self._url = b""
         self._complete = False
         self.headers: dict[bytes, bytes] = {}
         self.keep_alive = False
         self.on_body = intake.add
+        self._parser = httptools.HttpRequestParser(self)
 
     def on_url(self, url: bytes) -> None:
         self._url += url

@@ -8,7 +8,7 @@ from filterd.doors.intake import Intake, TooLarge
 from filterd.engine.checker import Checked
 from filterd.errors import FilterdError, TemporaryError
 from filterd.mail import stamp
-from filterd.net.wire import Wire
+from filterd.net.wire import Closed, Wire
 from filterd.policy import marking
 from filterd.policy.decision import Action
 from filterd.policy.rules import Envelope, in_networks
@@ -65,7 +65,10 @@ class MilterDoor(Door):
         session = Session(self, wire)
         try:
             await session.run()
-        except Malformed as error:
+        except (Malformed, Closed) as fault:
+            if isinstance(fault, Closed) and not wire.buffer:
+                return
+            error = fault if isinstance(fault, Malformed) else "a packet was cut short"
             log.event("refused", door=self.name, client=client, cause=error)
             wire.write(reply_code(b"451 4.5.0 Malformed milter request: %s" % str(error).encode()))
         finally:

@@ -70,7 +70,7 @@ class Engine:
     def report(self, raw: bytes, label: str, reporter: Reporter) -> list[Result]:
         """Act on a feedback message. What reaches a trap is itself the spam."""
         if reporter.source is Source.TRAP:
-            matching.refuse_if_automatic(reports.read(raw))
+            reports.refuse_if_automatic(raw)
             return self.teach([self.sample(raw)], label, reporter)
         samples, stated = matching.reported(self.db, raw, reporter.name, self.sample)
         return self.teach(samples, stated if stated and label != FORGET else label, reporter)

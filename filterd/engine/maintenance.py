@@ -51,6 +51,7 @@ def erase(engine: Engine, user: str) -> tuple[int, int]:
 
 
 def set_paused(db: Connection, paused: bool) -> None:
+    read_head(db)  # A newer format is refused.
     # The empty change creates the store if need be, and wakes every worker.
     for _ in range(2):
         set_field(db, "paused", int(paused))

@@ -17,27 +17,19 @@ def reported(
 ) -> tuple[list[Sample], str | None]:
     """The originals, and their label if the report states one. The wrapper is never among them."""
     user = as_text(user)
-    # A redirected message is the original itself, and whatever is attached to it is the sender's doing.
+    # A redirected copy still has our stamp.
     if (own_id := stamp.stamp_id(raw)) and (redirected := _received(db, [own_id], user)):
         return redirected, None
     report = reports.read(raw)
-    refuse_if_automatic(report)
     if report.feedback_type is not None and not report.label:
         raise InputError("only the feedback types abuse, fraud, virus and not-spam teach")
-    if report.too_many:
-        raise InputError("too many attachments; send fewer messages in each report")
-    if report.originals and not report.is_redirect:
+    if report.originals:
         return [sample(original) for original in report.originals], report.label
 
     found = _received(db, report.filterd_ids, user) or _referred_to(db, report.references, user)
     if len({match.identity for match in found}) != 1:
         raise InputError(f"cannot tell which of your messages this is about; {AS_ATTACHMENT}")
     return found[:1], report.label
-
-
-def refuse_if_automatic(report: reports.Report) -> None:
-    if report.automatic:
-        raise InputError("bounces and automatic replies never teach")
 
 
 def _received(db: Connection, ids: list[str], user: str) -> list[Sample]:

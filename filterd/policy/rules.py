@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 Network = IPv4Network | IPv6Network
 
+LOOPBACK: tuple[Network, ...] = IPv4Network("127.0.0.0/8"), IPv6Network("::1")
+
 # What an allow rule is worth when anyone could make it match.
 FORGEABLE_ALLOWANCE = -5.0
 

@@ -27,6 +27,9 @@ class _Collector:
                 for labels, at in metric.cells.items():
                     buckets = list(zip(bounds, accumulate(totals[at + 1 : at + metric.width]), strict=True))
                     histogram.add_metric(labels, buckets, totals[at])
+                    if metric.bounds[0] < 0:  # The library leaves these out when values can be negative.
+                        histogram.add_sample(metric.name + "_count", {}, buckets[-1][1])
+                        histogram.add_sample(metric.name + "_sum", {}, totals[at])
                 yield histogram
                 continue
             kind = GaugeMetricFamily if isinstance(metric, Gauge) else CounterMetricFamily

@@ -16,13 +16,14 @@ from filterd.engine.checker import Checked
 from filterd.net.wire import Wire
 from filterd.policy import marking
 from filterd.policy.decision import Action
-from filterd.policy.rules import Envelope, in_networks
+from filterd.policy.rules import LOOPBACK, Envelope, in_networks
 from filterd.telemetry import log, metrics
 
 UNAVAILABLE = b"451 4.4.1 The next hop is not available; try again later\r\n"
 PASSED_ON = (b"8BITMIME", b"SMTPUTF8", b"DSN")  # offered only if the next hop has them
 XFORWARD = (b"NAME", b"ADDR", b"PORT", b"PROTO", b"HELO", b"IDENT", b"SOURCE")
 PROXY_SECONDS = 10
+UNKNOWN = "unknown"
 
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_.:\[\]-]")
 _COMING = re.compile(rb"(?:RCPT TO:<[!#-;=?-~]{1,400}>(?: [ -~]{1,900})?\r\n){0,50}")
@@ -48,7 +49,7 @@ class Proxy(Server):
                 log.warning("no valid PROXY header", client=self.client)
                 raise Hangup(b"421 4.7.0 A PROXY header is required\r\n")
             # One that names no client must not lend us the balancer's own, trusted address.
-            self.client = str(header.src_addr or "unknown")
+            self.client = str(header.src_addr or UNKNOWN)
         self._may_relay = in_networks(self.client, config.trusted_clients)
         self._may_forward = in_networks(self.client, config.xforward_peers)
         if not self._may_relay and not config.domains:
@@ -99,6 +100,9 @@ class Proxy(Server):
 
     async def on_mail(self, sender: str) -> bytes:
         self._mail, self._failed = self.line, False
+        if not self._forwarded and self.client != UNKNOWN and not in_networks(self.client, LOOPBACK):
+            # Or the next hop would log every stranger as coming from us.
+            self._forwarded = {b"ADDR": self._literal().encode(), b"HELO": self._helo().encode()}
         # Recipients that the client has pipelined go along at once, if nothing here can refuse them.
         pipelined = _COMING.match(self.wire.buffer) if self._may_relay else None
         coming = (
@@ -171,12 +175,17 @@ class Proxy(Server):
             )
         return replies
 
+    def _helo(self) -> str:
+        return _NOT_IN_A_NAME.sub("_", (self.session.host_name or "")[:255])
+
+    def _literal(self) -> str:
+        return f"IPv6:{self.client}" if ":" in self.client else self.client
+
     def _received(self, message_id: str) -> str:
-        name = _NOT_IN_A_NAME.sub("_", (self.session.host_name or "")[:255])
-        address = f"IPv6:{self.client}" if ":" in self.client else self.client
         protocol = "LMTP" if self.is_lmtp else "ESMTP" if self.session.extended_smtp else "SMTP"
         return (
-            f"from {name} ([{address}])\r\n\tby {self.hostname} (filterd) with {protocol}{'S' * self.wire.is_tls}"
+            f"from {self._helo()} ([{self._literal()}])"
+            f"\r\n\tby {self.hostname} (filterd) with {protocol}{'S' * self.wire.is_tls}"
             f"\r\n\tid {message_id}; {_date(int(time.time()))}"
         )
 
