@@ -1,0 +1,188 @@
+"""The tables are the sum of the lessons, whatever is done to them."""
+
+import multiprocessing
+import os
+import random
+from collections import Counter
+
+import pytest
+
+from filterd import Engine, InputError
+from filterd.config import load
+from filterd.engine import maintenance
+from filterd.engine.selection import Selection
+from filterd.engine.teacher import ADMINISTRATOR
+from filterd.store import lessons, tables
+from tests.support import mail
+
+USERS = [None, "alice@example.org", "bob@example.org"]
+POOL = [mail.message(topic, number, words=20) for topic in ("spam", "ham") for number in range(6)]
+
+
+def cells(columns):
+    return {
+        (label, feature, plane): count
+        for label, (features, counts) in columns.items()
+        for feature, row in zip(features.tolist(), counts.tolist(), strict=True)
+        for plane, count in enumerate(row)
+        if count
+    }
+
+
+def sum_of_lessons(db):
+    total = Counter()
+    for lesson in Selection().find(db):
+        for feature in lesson.features.tolist():
+            total[lesson.now.label, feature, 0] += lesson.now.plain
+            total[lesson.now.label, feature, 1] += lesson.now.hard
+    return dict(+total)
+
+
+def state(engine):
+    engine.copy.catch_up()
+    return cells(engine.copy.model.columns()), [
+        engine.check(raw, user).score for raw in POOL for user in USERS
+    ]
+
+
+def teach_at_random(url, seed, finished, results):
+    rng = random.Random(seed)
+    with Engine.open(load(os.devnull, {}, redis=url, user_pull=4)) as engine:
+        for _ in range(250):
+            raw, user, dice = rng.choice(POOL), rng.choice(USERS), rng.random()
+            if dice < 0.6:
+                engine.learn(raw, rng.choice(["spam", "ham"]), user)
+            elif dice < 0.7:
+                batch = [(rng.choice(["spam", "ham"]), engine.sample(rng.choice(POOL))) for _ in range(4)]
+                engine.teacher.learn(batch, engine.reporter(user))
+            elif dice < 0.9:
+                engine.forget(raw, user)
+            elif dice < 0.97:
+                engine.check(raw, user)
+            else:
+                tables.fold(engine.db)
+        finished.wait(60)
+        results.put(state(engine))
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_random_teaching_from_several_processes_leaves_every_copy_equal(open_engine, seed):
+    url = open_engine().config.redis
+    context = multiprocessing.get_context("fork")
+    finished, results = context.Barrier(4), context.Queue()
+    processes = [
+        context.Process(target=teach_at_random, args=(url, 10 * seed + n, finished, results))
+        for n in range(4)
+    ]
+    for process in processes:
+        process.start()
+    states = [results.get(timeout=90) for _ in processes]
+    for process in processes:
+        process.join()
+
+    fresh = open_engine()
+    assert sum_of_lessons(fresh.db) == cells(tables.load(fresh.db)[1]) == state(fresh)[0] != {}
+    assert states == [state(fresh)] * 4
+    assert maintenance.verify(fresh.db)[1] == []
+    pulling = Counter(
+        (x.reporter, x.now.label) for x in Selection(source="user").find(fresh.db) if x.now.plain
+    )
+    assert max(pulling.values()) <= 4
+
+
+def train(engine, numbers, batch=""):
+    taught = [
+        (label, engine.sample(mail.message(label, number))) for number in numbers for label in ("spam", "ham")
+    ]
+    engine.teacher.learn(taught, ADMINISTRATOR, batch)
+
+
+def undo(engine, **selection):
+    chosen = Selection(**selection)
+    return maintenance.undo(engine, chosen, [lesson.key for lesson in chosen.find(engine.db)])
+
+
+@pytest.mark.parametrize(("topic", "label"), [("ham", "spam"), ("spam", "ham")])
+def test_one_users_wrong_reports_are_bounded_and_can_be_undone(open_engine, topic, label):
+    engine = open_engine()
+    train(engine, range(300))
+    before = state(engine)
+    for number in range(1000, 1500):
+        engine.learn(mail.message(topic, number), label, "mallory@example.org")
+    assert (
+        sum(lesson.now.plain > 0 for lesson in Selection(source="user").find(engine.db))
+        == engine.config.user_pull
+    )
+    assert all(engine.check(mail.ham(n), "bob@example.org").verdict != "spam" for n in range(2000, 2100))
+    assert all(engine.check(mail.spam(n), "bob@example.org").score > 0 for n in range(2000, 2100))
+    assert undo(engine, reporter="mallory@example.org") == 500
+    assert state(engine) == state(open_engine()) == before
+
+
+def test_undoing_an_import_brings_back_the_labels_it_replaced(open_engine):
+    engine = open_engine()
+    train(engine, range(30), "good")
+    before = state(engine)
+    engine.teacher.learn([("spam", engine.sample(mail.ham(n))) for n in range(10, 50)], ADMINISTRATOR, "bad")
+    assert undo(engine, batch="bad") == 40
+    assert state(engine) == before and maintenance.verify(engine.db) == (60, [])
+
+
+def test_a_flood_evicts_only_its_own_oldest_and_the_store_stays_in_budget(open_engine):
+    engine = open_engine(budget="3MB")
+    train(engine, range(40))
+    administrators = {lesson.revision for lesson in Selection(source="administrator").find(engine.db)}
+    engine.learn(mail.ham(500), "ham", "alice@example.org")
+    for number in range(1000, 1600):
+        engine.learn(mail.message(f"topic{number}", 0), "spam", "mallory@example.org")
+        engine.writer.fold_if_due(engine.writer.head)
+
+    assert {lesson.revision for lesson in Selection(source="administrator").find(engine.db)} == administrators
+    assert len(administrators) == 80 and len([*Selection(reporter="alice@example.org").find(engine.db)]) == 1
+    kept = len([*Selection(reporter="mallory@example.org").find(engine.db)])
+    assert 0 < kept == 600 - engine.writer.evicted < 100
+    assert engine.forget(mail.message("topic1000", 0)) == "unknown"
+    assert engine.forget(mail.message("topic1599", 0)) == "forgotten"
+    with engine.db.client() as client:
+        assert sum(client.memory_usage(key, samples=0) for key in client.scan_iter()) < 3 << 20
+    assert maintenance.verify(engine.db)[1] == []
+    assert open_engine().writer.limit(engine.writer.head) == 3 << 20
+
+
+def test_forgetting_and_eviction_work_when_redis_is_full(open_engine):
+    engine = open_engine()
+    train(engine, range(200))
+    tables.fold(engine.db)
+    with engine.db.client() as client:
+        client.config_set("maxmemory", client.info()["used_memory"] - 500_000)
+    with pytest.raises(Exception, match="is full"):
+        engine.learn(mail.spam(900), "spam")
+    assert cells(engine.copy.model.columns()) == sum_of_lessons(engine.db)
+    assert engine.forget(mail.spam(0)) == "forgotten"
+    assert open_engine(budget="1MB").learn(mail.spam(900), "spam") == "learned"
+
+
+def test_a_user_costs_nothing_until_they_teach_and_nothing_after(open_engine):
+    engine = open_engine()
+    train(engine, range(10))
+    for number in range(50):
+        engine.check(mail.spam(100), f"user{number}@example.org")
+    engine.learn(mail.spam(100), "spam", "alice@example.org")
+    assert lessons.personal_users(engine.db) == {"alice@example.org"}
+    engine.forget(mail.spam(100), "alice@example.org")
+    assert lessons.personal_users(engine.db) == set()
+
+
+def test_prefixes_keep_models_apart(open_engine):
+    open_engine(redis_prefix="one").learn(mail.spam(1), "spam")
+    other = open_engine(redis_prefix="two")
+    assert other.forget(mail.spam(1)) == "unknown"
+    with other.db.client() as client:
+        assert all(key.startswith(b"one:{one}:") for key in client.scan_iter())
+
+
+def test_an_unknown_class_or_an_empty_message_is_refused(open_engine):
+    with pytest.raises(InputError, match="unknown class 'eggs'"):
+        open_engine().learn(mail.spam(1), "eggs")
+    with pytest.raises(InputError, match="empty"):
+        open_engine().learn(b"\r\n", "spam")

@@ -1,0 +1,1 @@
+"""Real processes and plain clients for the tests and benchmarks."""
