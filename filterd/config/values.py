@@ -1,6 +1,7 @@
 """Readers for setting values. Each takes a TOML value or a string, and raises ValueError with the cause."""
 
 import math
+import os
 import re
 from collections.abc import Callable
 from ipaddress import ip_address, ip_network
@@ -42,7 +43,7 @@ def text(value: Any) -> str:
 
 
 def path(value: Any) -> Path:
-    return Path(text(value)).expanduser()
+    return Path(os.path.expanduser(text(value)))  # noqa: PTH111  # Path's own raises on an unknown user.
 
 
 def boolean(value: Any) -> bool:

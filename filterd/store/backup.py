@@ -1,4 +1,4 @@
-"""The backup file: a title line, frames of edits, and a checksum of it all."""
+"""The backup file: a title line, then frames of edits, each ending with a checksum of the file so far."""
 
 import hashlib
 import re
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 from filterd.errors import InputError
-from filterd.store.lesson import decode_steps
+from filterd.store.lesson import Step, decode_steps
 from filterd.store.snapshot import Edits
 
 VERSION = 1
@@ -18,18 +18,16 @@ _EDITS, _START_OVER, _END = b"E", b"S", b"Z"
 
 
 def write(file: BinaryIO, snapshot: Iterable[Edits]) -> None:
-    digest = hashlib.sha256()
+    file.write(title := b"filterd backup %d\n" % VERSION)
+    digest = hashlib.sha256(title)
 
-    def put(data: bytes) -> None:
-        digest.update(data)
-        file.write(data)
+    def put(kind: bytes, data: bytes = b"") -> None:
+        digest.update(frame := _FRAME.pack(kind, len(data)) + data)
+        file.write(frame + digest.digest())
 
-    put(b"filterd backup %d\n" % VERSION)
     for edits in snapshot:
-        data = b"".join(step.encode() for step in edits or ())
-        put(_FRAME.pack(_START_OVER if edits is None else _EDITS, len(data)) + data)
-    put(_FRAME.pack(_END, 0))
-    file.write(digest.digest())
+        put(_START_OVER if edits is None else _EDITS, b"".join(step.encode() for step in edits or ()))
+    put(_END)
 
 
 def read(file: BinaryIO, name: str) -> Iterator[Edits]:
@@ -42,23 +40,32 @@ def read(file: BinaryIO, name: str) -> Iterator[Edits]:
             f"{name} has format {int(found[1])} and this filterd reads {VERSION}; upgrade filterd"
         )
     digest = hashlib.sha256(title)
-    damaged = InputError(f"{name} is cut short or damaged")
+    try:
+        while True:
+            kind, size = _FRAME.unpack(head := file.read(_FRAME.size))
+            digest.update(head + (data := file.read(min(size, LARGEST_FRAME))))
+            if file.read(digest.digest_size) != digest.digest():
+                raise ValueError("checksum")
+            if kind == _END:
+                break
+            yield [_sound(step) for step in decode_steps(data)] if kind == _EDITS else None
+        if file.read(1):
+            raise ValueError("something follows the end")
+    except (ValueError, TypeError, struct.error, RecursionError):
+        raise InputError(f"{name} is cut short or damaged") from None
 
-    def take(size: int) -> bytes:
-        if size > LARGEST_FRAME or len(data := file.read(size)) < size:
-            raise damaged
-        digest.update(data)
-        return data
 
-    while True:
-        kind, size = _FRAME.unpack(take(_FRAME.size))
-        data = take(size)
-        if kind == _END:
-            break
-        try:
-            edits = list(decode_steps(data)) if kind == _EDITS else None
-        except (ValueError, TypeError, struct.error, RecursionError):
-            raise damaged from None
-        yield edits
-    if file.read(digest.digest_size + 1) != digest.digest():
-        raise damaged
+def _sound(step: Step) -> Step:
+    """A checksum does not show that filterd wrote it, and a bad lesson would stop every worker's copy."""
+    lesson = step.lesson
+    for label, _, time, batch, *weights in *lesson.earlier, lesson.now:
+        if not (
+            "".join([lesson.identity, lesson.reporter, lesson.revision, label, batch]).isprintable()
+            and all(type(number) is int and 0 <= number < 1 << 31 for number in weights)
+            and type(time) is int
+            and 0 <= time < 10**16
+            and len(lesson.features)
+            and (lesson.features[1:] > lesson.features[:-1]).all()
+        ):
+            raise ValueError("not a lesson")
+    return step
