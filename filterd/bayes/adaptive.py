@@ -18,13 +18,15 @@ PLAIN_IN_HARD = 0.01  # Keeps the hard plane from being empty where every lesson
 COMMON = 3.0  # A feature that is in every message counts 1 / (1 + COMMON).
 SHARPEN = 1.5  # One strong clue outweighs several weak ones.
 DOUBT = 3.0  # The variance that each feature adds, known or not.
-HALF_TRUST = 24.0  # Lessons on the smaller side at which a field has half its say.
+# Lessons of ham, and of spam, at which a field has half its say. Ham is more varied, and costlier to lose.
+HALF_TRUST = 40.0, 12.0
+HEAD_START = 3.0  # Lessons, so that a model of a few messages can still tag a copy of one.
 HALF_SIZE = 10.0  # Features at which a field has half its say.
 STRUCTURE_SAY = 0.35  # Parts and link hosts repeat what the text has said.
-POINTS = 3.65  # Per unit of evidence. It puts the default tag, 5, where under 0.1% of ham falls.
+POINTS = 4.0  # Per unit of evidence. It puts the default tag, 5, where under 0.1% of ham falls.
 
-SURE = 4.0  # Evidence for its label at which a lesson adds nothing to the hard plane.
-UNLIKELY = 0.5  # Evidence against its label from which a lesson is doubted,
+SURE = 3.6  # Evidence for its label at which a lesson adds nothing to the hard plane.
+UNLIKELY = 0.3  # Evidence against its label from which a lesson is doubted,
 DISBELIEF = 0.8  # and how quickly.
 
 CATEGORY_ALPHA = 0.4  # Of ALPHA.
@@ -58,7 +60,7 @@ class Adaptive:
 
     def category(self, features: Features) -> str:
         columns, terms = self._category_terms(features)
-        return self._counts.labels[columns[terms.sum(axis=0).argmax()]]
+        return self._counts.labels[columns[int(terms.sum(axis=0).argmax())]]
 
     def weigh(self, label: str, features: Features) -> Weights:
         """Mail that the model already knows adds little; a report that it finds absurd is likely a slip."""
@@ -85,6 +87,7 @@ class Adaptive:
 
         rows = counts.table.get(features).reshape(len(features), -1)
         seen = fold.astype(np.float32) @ rows.astype(np.float32).T
+        commonest = np.maximum.reduceat(seen[:2], starts, axis=1).T.tolist()
         common = seen[0] + seen[1]
         common *= COMMON / (lessons[0] + lessons[1])
         common += 1
@@ -96,12 +99,13 @@ class Adaptive:
         sums = np.add.reduceat(ratios, starts, axis=1).T.tolist()
         squares = np.add.reduceat(ratios * ratios, starts, axis=1).T.tolist()
 
-        says = []
-        for field, size in zip(fields, sizes, strict=True):
-            # How many messages like this one the smaller side has shown. With none, a script says nothing.
-            shown = min(*lessons[:2], min(totals[field][:2]) / size) / UNIT
-            says.append(say(field, size) * shown / (shown + HALF_TRUST) if shown > 0 else 0.0)
-        whole = max(1.0, sum(says))
+        trusts = [
+            _trust(lessons, totals[field], most, size)
+            for field, most, size in zip(fields, commonest, sizes, strict=True)
+        ]
+        says = [say(field, size) * trust for field, size, trust in zip(fields, sizes, trusts, strict=True)]
+        # A weighted mean of the fields, trusted as far as the best known of them.
+        whole = max(1.0, sum(says) / (max(trusts) or 1.0))
         factors, evidence = [], 0.0
         for own, size, (plain, hard), (plain_square, hard_square) in zip(
             says, sizes, sums, squares, strict=True
@@ -155,6 +159,19 @@ def _scales(masses: list[float], smoothing: tuple[float, float]) -> list[float]:
     plain = min(plain_ham, plain_spam) / smoothing[PLAIN]
     hard = min(hard_ham, hard_spam) / smoothing[HARD]
     return [plain / plain_ham, plain / plain_spam, hard / hard_ham, hard / hard_spam]
+
+
+def _trust(lessons: list[float], totals: list[float], commonest: list[float], size: int) -> float:
+    """From 0 to 1, by how many messages like this one each side has shown in a field.
+
+    No more can have shown it than hold its commonest feature, or than the field's total would fill.
+    So a script that one side has never used says nothing.
+    """
+    least = math.inf
+    for side, half in enumerate(HALF_TRUST):
+        shown = min(commonest[side], totals[side] / size) * (1 / UNIT + HEAD_START / lessons[side])
+        least = min(least, shown / half)
+    return least / (least + 1) if least > 0 else 0.0
 
 
 def _evenness(lessons: list[float]) -> float:

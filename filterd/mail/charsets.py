@@ -1,16 +1,17 @@
 """Bytes to text, when the label may be missing, wrong or hostile."""
 
 import codecs
-from contextlib import suppress
+import re
 from encodings import normalize_encoding
 from encodings.aliases import aliases
+from functools import lru_cache
 
 # Only these codecs can be chosen, so a label never reaches `hex`, `punycode` or an import.
 _AS_LABELLED = [
     *(f"cp{page}" for page in (850, 866, 874, 932, 949, 950, *range(1250, 1259))),
     *(f"iso8859_{part}" for part in (*range(2, 11), 13, 14, 15, 16)),
     *("big5hkscs", "euc_jp", "gb18030", "iso2022_kr", "koi8_r", "koi8_u", "mac_roman"),
-    *("utf_7", "utf_8", "utf_16", "utf_16_be", "utf_16_le"),
+    *("utf_8", "utf_16", "utf_16_be", "utf_16_le"),
 ]
 # Mail programs name the old standard and send its later superset.
 _CODECS = {name: name for name in _AS_LABELLED} | {
@@ -25,19 +26,29 @@ _CODECS = {name: name for name in _AS_LABELLED} | {
     "windows_874": "cp874",
     "x_gbk": "gb18030",
 }
-_ASCII = bytes(range(128))
+_CHINESE = re.compile(rb"[\xb0-\xf7][\x80-\xfe]{3}")
 
 
 def to_text(data: bytes, label: bytes = b"") -> str:
     """Decode by the label if it names a charset of mail; otherwise as UTF-8, GBK or Windows-1252."""
-    name = normalize_encoding(label[:40].decode("ascii", "ignore").lower()) if label else ""
-    if codec := _CODECS.get(aliases.get(name, name)):
+    if codec := _codec(label[:40]):
         return data.decode(codec, "replace")
-    with suppress(UnicodeDecodeError):
-        return codecs.utf_8_decode(data)[0]  # Forgives a last character that a size limit cut in two.
-    text = data.decode("gb18030", "replace")
-    # An accent and the next letter are valid GBK too, but in Chinese both bytes are nearly always high.
-    chinese = len(text) - len(text.encode("ascii", "ignore"))
-    if len(data.translate(None, _ASCII)) > 1.6 * chinese:
-        return text
-    return data.decode("cp1252", "replace")
+    if data.isascii() or is_utf8(data):
+        return data.decode("utf-8", "ignore")
+    # Accented letters are valid GBK too, but they come between ASCII letters and seldom four in a row.
+    return data.decode("gb18030" if _CHINESE.search(data) else "cp1252", "replace")
+
+
+def is_utf8(data: bytes) -> bool:
+    """A long text may lack the end of its last character, which a size limit can cut in two."""
+    try:
+        codecs.utf_8_decode(data, "strict", len(data) < 1000)
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+@lru_cache(maxsize=256)
+def _codec(label: bytes) -> str | None:
+    name = normalize_encoding(label.decode("ascii", "ignore").lower())
+    return _CODECS.get(aliases.get(name, name))

@@ -4,7 +4,7 @@ import binascii
 import re
 from itertools import groupby
 
-from filterd.mail.charsets import to_text
+from filterd.mail.charsets import is_utf8, to_text
 from filterd.mail.transfer import from_base64
 
 MAX_BLOCK = 512 * 1024  # Several times what Postfix allows one header.
@@ -12,10 +12,10 @@ MAX_BLOCK = 512 * 1024  # Several times what Postfix allows one header.
 Header = tuple[bytes, bytes]  # The name in lower case, and the value as it was sent.
 
 _NAME = rb"[!-9;-~]{1,76}+"
-_VALUE = rb".*+(?:\n[ \t].*+)*+"
+_VALUE = rb"(?>.*+(?:\n[ \t].*+)*)"  # Python before 3.11.5 mismatches a group with a possessive repeat.
 _HEADER = re.compile(rb"(%b)[ \t]*+:[ \t]*+(%b)\n?" % (_NAME, _VALUE))
 # As in Postfix, the body starts after a blank line or at the first line that is no header.
-_BLOCK = re.compile(rb"((?:%b[ \t]*+:%b\n?)*+)(?:\r?\n)?" % (_NAME, _VALUE))
+_BLOCK = re.compile(rb"((?:%b[ \t]*+:%b\n?)*)(?:\r?\n)?" % (_NAME, _VALUE))
 # RFC 2047. The space between two encoded-words is not part of the text.
 _ENCODED_WORD = re.compile(rb"=\?([^?\s]{1,40})\?([bBqQ])\?([^?]*+)\?=(?:\s++(?==\?))?")
 
@@ -34,7 +34,11 @@ def split(raw: bytes, start: int, end: int) -> tuple[list[Header], int]:
 
 
 def decode(value: bytes, charset: bytes = b"") -> str:
-    """A header's value as one line of text. `charset` is for raw 8-bit bytes, which carry no label."""
+    """A header's value as one line of text. `charset` is for raw 8-bit bytes that are not UTF-8."""
+    if b"=?" not in value and value.isascii():
+        return " ".join(value.decode().split())
+    if charset and not value.isascii() and is_utf8(value):
+        charset = b""
     pieces = _ENCODED_WORD.split(value)
     runs = [(charset, pieces[0])]
     for at in range(1, len(pieces), 4):

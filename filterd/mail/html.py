@@ -4,21 +4,29 @@ import re
 import sys
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-# The HTML standard's tree building is quadratic in nested tags, in reopened formatting tags and in
-# the attributes of one tag. Each limit is far above what a real page needs.
+# Building the tree is quadratic in nested tags, in reopened formatting tags and in one tag's attributes.
+# A page that is large enough for this to hurt is made harmless first.
+SAFE_BYTES = 40_000
+SAFE_BYTES_TIMES_TAGS = 1_000_000
 MAX_TAGS = 6000
-MAX_FORMATTED_TAGS = 1000
 
 # These tags end a word. Any other, and a comment, may sit inside one.
-_BREAK = re.compile(
-    rb"<(?=/?(?i:p|br|div|t[dh]|li|h[1-6r]|d[dt]|option|center|blockquote|table|title)[\s/>])"
+_BREAK = re.compile(rb"<(?=/?(?i:p|br|div|t[dh]|li|h[1-6r]|d[dt]|option|center|blockquote|table)[\s/>])")
+_COSTLY = re.compile(
+    rb"(</?+)()(?=(?i:[abisu]|big|body|code|em|font|html|nobr|select|small|strike|strong|tt)[\s/>])"
 )
-_FORMATTING = re.compile(rb"<(/?)(?i:[abisu]|big|code|em|font|nobr|small|strike|strong|tt)(?=[\s/>])")
+# A "<" that opens neither a comment nor a tag of at most 40 attributes, by the HTML standard's grammar.
+_SPRAWLING = re.compile(
+    rb"""<(?![!?]|/?[^~/<>]*+(?>(?:[~/]*+[^~/<>][^~/<>=]*+"""
+    rb"""(?:[~]*+=[~]*+(?:"[^"<]*+"|'[^'<]*+'|(?!["'])[^~<>]*+)|(?![~]*+=))){0,40})[~/]*+>)""".replace(
+        b"~", b"\t\n\f\r "
+    )
+)
 _TAG = re.compile(rb"<[^<>]*+>")
 
-_HIDDEN = '[hidden],[style*="display:none" i],[style*="display: none" i],[style*="visibility:hidden" i]'
+_HIDDEN = '[hidden],[style*="display:none"],[style*="display: none"]'
 # Honest pages use these too, around text that can be seen, so such text is only read last.
 _FAINT = re.compile(
     r"display\s*:\s*none|visibility\s*:\s*hidden|(?:left|top|indent)\s*:\s*-\d{3}"
@@ -35,23 +43,31 @@ class Page(NamedTuple):
 
 
 def render(source: str, room: int = sys.maxsize) -> Page:
-    """The page's text. If there is more than the caller has `room` for, what is plainest to see comes first."""
-    tree = LexborHTMLParser(_tamed(_BREAK.sub(b" <", source.encode("utf-8", "replace"))))
-    tree.strip_tags(["script", "style"])
+    """The page's text. If there is over `room` bytes of it, what is plainest to see comes first."""
+    markup = _tamed(_BREAK.sub(b" <", source.encode("utf-8", "replace")))
+    tree = LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
+    tree.strip_tags(["script", "style", "title"])
     hidden = _take(tree.css(_HIDDEN))
     visible = tree.text()
-    if len(visible) > room:
+    if len(visible.encode()) > room:
         faint = _take(_faint(tree, source))
         visible = f"{tree.text()} {faint}"
     return Page(visible, hidden)
 
 
 def _tamed(source: bytes) -> bytes:
-    tags = source.count(b"<")
+    tags = len(source) - len(source.replace(b"<", b""))  # Faster than `count`.
     if tags > MAX_TAGS:
         *_, rest = source.split(b"<", MAX_TAGS)
         source = source[: -len(rest) - 1] + _TAG.sub(b"", b"<" + rest).replace(b"<", b" ")
-    return _FORMATTING.sub(rb"<\1span", source) if tags > MAX_FORMATTED_TAGS else source
+    if len(source) > SAFE_BYTES:
+        source = _SPRAWLING.sub(b" ", source)
+    if len(source) * tags > SAFE_BYTES_TIMES_TAGS:
+        # <b> becomes <xb>, which has no rules of its own. This is several times faster than `sub`.
+        pieces = _COSTLY.split(source)
+        pieces[2::3] = [b"x"] * (len(pieces) // 3)
+        source = b"".join(pieces)
+    return source
 
 
 def _faint(tree: LexborHTMLParser, source: str) -> list[LexborNode]:

@@ -7,6 +7,7 @@ import binascii
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from urllib.parse import unquote_to_bytes
 
 from filterd.mail import headers
 from filterd.mail.charsets import to_text
@@ -15,13 +16,15 @@ from filterd.mail.transfer import from_base64, is_base64
 
 MAX_PARTS = 100
 MAX_DEPTH = 12
-MAX_TEXT = 256 * 1024  # Bytes read from all the parts of one type.
+# Bytes read of each type. With a budget each, a long innocent text/plain part cannot crowd out the HTML.
+MAX_TEXT = {"text/plain": 256 * 1024, "text/html": 1024 * 1024}
 MAX_SCAN = 64 * 1024 * 1024  # Bytes searched for boundaries, summed over the levels of nesting.
 MAX_VALUE = 2048
+_STRIDE = 16 * 1024
 
 _MEDIA_TYPE = re.compile(rb"\s*([\w.+-]{1,40}/[\w.+-]{1,80})")
 _PARAMETER = re.compile(
-    rb'[;\s](boundary|charset|name|filename)[*\d]{0,4}\s*+=\s*+(?:"([^"]*)|([^;\s]*))', re.I
+    rb'[;\s](boundary|charset|name|filename)([*\d]{0,4})\s*+=\s*+(?:"([^"]*)|([^;\s]*))', re.I
 )
 _REST_OF_DELIMITER = re.compile(rb"(--)?[ \t\r]{0,100}(?:\n|\Z)")
 
@@ -51,19 +54,29 @@ def parse(raw: bytes) -> Message:
     return walk.message
 
 
+def _parameters(value: bytes) -> dict[bytes, bytes]:
+    """RFC 2231 lets a value come in pieces, escaped, after the name of its charset."""
+    found: dict[bytes, bytes] = {}
+    for name, stars, quoted, bare in _PARAMETER.findall(value):
+        name, piece = name.lower(), quoted or bare
+        if stars.endswith(b"*"):
+            piece = unquote_to_bytes(piece.split(b"'", 2)[-1])
+        found[name] = found.get(name, b"") + piece if stars.strip(b"*0") else found.get(name, piece)
+    return found
+
+
 class _Walk:
     def __init__(self, raw: bytes, message: Message) -> None:
         self.raw = raw
         self.message = message
         self._scan_left = MAX_SCAN
-        # A budget for each, so that a long innocent text/plain part cannot crowd out the HTML.
-        self._text_left = {"text/plain": MAX_TEXT, "text/html": MAX_TEXT}
+        self._text_left = MAX_TEXT.copy()
 
     def visit(self, own: list[Header], start: int, end: int, depth: int) -> None:
         values = dict(reversed(own))
         content_type = values.get(b"content-type", b"")[:MAX_VALUE]
         described = content_type + b";" + values.get(b"content-disposition", b"")[:MAX_VALUE]
-        parameters = {name.lower(): quoted or bare for name, quoted, bare in _PARAMETER.findall(described)}
+        parameters = _parameters(described)
         found = _MEDIA_TYPE.match(content_type)
         part = Part(
             found[1].lower().decode() if found else "text/plain", charset=parameters.get(b"charset", b"")
@@ -118,13 +131,13 @@ class _Walk:
             yield opened, end
 
     def _find(self, delimiter: bytes, start: int, end: int) -> int:
-        end = min(end, start + max(0, self._scan_left))
-        # Base64 has no dash, and a search for one byte crosses an attachment many times faster.
-        dash = self.raw.find(b"-", start, end)
-        at = self.raw.find(delimiter, dash, end) if dash >= 0 else -1
-        # Each call has a price too, or a flood of near misses would be slow.
-        self._scan_left -= (at if at >= 0 else end) - start + 4096
-        return at
+        """Base64 has no dash, and a search for that one byte crosses an attachment many times faster."""
+        while self._scan_left > 0 and (dash := self.raw.find(b"-", start, end)) >= 0:
+            self._scan_left -= _STRIDE + (dash - start) // 16
+            start = dash + _STRIDE
+            if (at := self.raw.find(delimiter, dash, min(end, start + len(delimiter)))) >= 0:
+                return at
+        return -1
 
     def _read(self, part: Part, encoding: bytes, start: int, end: int) -> None:
         data = self.raw[start : min(end, start + self._text_left[part.media_type])]

@@ -50,7 +50,7 @@ def salt(name: str) -> int:
 
 def to_features(hashes: Hashes, fields: Hashes) -> Hashes:
     """Mix the hashes, so that every bit is uniform, and put the fields on top."""
-    mixed = hashes >> 16
+    mixed = hashes >> np.uint32(16)
     mixed ^= hashes
     mixed *= _MIX
     mixed >>= 32 - FIELD_SHIFT

@@ -7,7 +7,7 @@ from itertools import islice
 from filterd.mail import headers, html, mime
 from filterd.tokens.scripts import Segmenter, fold
 
-MAX_TEXT = 10_000  # Characters of one part.
+MAX_TEXT = 10_000  # Bytes of plain text, and as many of the text of HTML.
 MAX_TEXT_PARTS = 3  # Of each type.
 MAX_HIDDEN = 300
 MAX_HEADER = 300
@@ -29,6 +29,8 @@ _GENERATED = {  # By programs. The digits are times and serial numbers, so only 
         *("auto-submitted", "x-originating-ip", "x-php-originating-script"),
     )
 }
+_READ = {*_WRITTEN, *_GENERATED, b"dkim-signature"}
+_EIGHT_BIT = bytes(range(128, 256))
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _SIGNER = re.compile(rb"(?:^|;)\s*d\s*=\s*([\w.-]{1,100})")
 _LINK_HOST = re.compile(r"://(?:[^\s/@<>\"']{0,100}+@)?([\w.-]{1,100})")
@@ -87,39 +89,37 @@ class Reader:
 
     def _bodies(self, message: mime.Message) -> list[Passage]:
         found = []
-        for media_type in ("text/plain", "text/html"):
+        for media_type in mime.MAX_TEXT:
             texts = [part.text for part in message.parts if part.media_type == media_type and part.text]
-            if (
-                len(texts) > MAX_TEXT_PARTS
-            ):  # The rest share the last place, so that decoys cannot take them all.
+            if len(texts) > MAX_TEXT_PARTS:  # Joined, so that decoy parts cannot take every place.
                 texts[MAX_TEXT_PARTS - 1 :] = [" ".join(texts[MAX_TEXT_PARTS - 1 :])]
-            for text in texts:
+            # The parts share the room, and the longer get what the shorter leave.
+            texts.sort(key=len)
+            room = MAX_TEXT
+            for number, text in enumerate(texts):
+                limit = room // (len(texts) - number)
+                room -= min(limit, len(text))
                 if media_type == "text/html":
-                    text, hidden = html.render(text, MAX_TEXT)
+                    text, hidden = html.render(text, limit)
                     if hidden.strip():
                         found.append(("hidden", self._words(hidden, MAX_HIDDEN)))
-                found.append(("text", self._words(text, MAX_TEXT)))
+                found.append(("text", self._words(text, limit)))
         return found
 
     def _words(self, text: str, limit: int) -> bytes:
-        text = _folded_start(text, limit)
-        words = self.segmenter.spaced(text).encode()
+        words = self.segmenter.spaced(_folded_start(text, limit))
         if self._stop_words:
             return b" ".join(word for word in _WORD.findall(words) if word.lower() not in self._stop_words)
         return words
 
 
-def _folded_start(text: str, limit: int) -> str:
-    """The first `limit` characters that count: padding with spaces or invisible ones uses up nothing."""
-    kept = ""
-    for at in range(0, len(text), 2 * limit):
-        kept += fold(text[at : at + 2 * limit])
+def _folded_start(text: str, limit: int) -> bytes:
+    """The first `limit` bytes that count: padding with spaces or invisible characters uses up none."""
+    kept = b""
+    for at in range(0, len(text), step := limit + 1000):
+        kept += fold(text[at : at + step]).encode()
         if len(kept) > limit:
-            kept = " ".join(kept.split()) + " " * kept[-1].isspace()
+            kept = b" ".join(kept.split()) + b" " * kept[-1:].isspace()
             if len(kept) > limit:
-                break
-    return kept[:limit]
-
-
-_READ = {*_WRITTEN, *_GENERATED, b"dkim-signature"}
-_EIGHT_BIT = bytes(range(128, 256))
+                return kept[:limit].decode("utf-8", "ignore").encode()
+    return kept

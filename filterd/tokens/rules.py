@@ -13,7 +13,8 @@ from filterd.tokens.hashing import Hashes, Offsets, Slices
 from filterd.tokens.passages import Passage
 from filterd.tokens.scripts import FIELD_BY_PREFIX
 
-STEM = 4  # Bytes.
+# Bytes in a stem, by field: four letters, two Hangul syllables, or one Han or kana character.
+_STEMS = np.array([4, 4, 4, 8, 8, 6, 3, 3])
 
 # It stands before every passage and after the last, as a word: so pairs tell how a passage starts
 # and ends, and none joins two passages.
@@ -93,7 +94,7 @@ class Sheet:
 
         text = slice(self._first_of_text, -1)
         starts, ends = starts[text], ends[text]
-        fields, salts = self._fields[self._first_of_text :], self._salts[self._first_of_text :]
+        fields = self._fields[self._first_of_text :]
         # A shape tells shouting, prices and phone numbers, whatever their letters and digits.
         shapes = self._cased.translate(_SHAPES)
         yield Tokens(
@@ -105,9 +106,9 @@ class Sheet:
             ends,
         )
         # A stem joins inflections and misspellings.
-        long = (ends - starts > STEM).nonzero()[0]
-        starts = starts.take(long)
-        ends = starts + STEM
+        cuts = starts + _STEMS.take(fields)
+        long = (cuts < ends).nonzero()[0]
+        starts, ends = starts.take(long), cuts.take(long)
         yield Tokens(
             "stem",
             self._slices.hash(starts, ends) + np.uint32(hashing.salt("stem")),

@@ -15,6 +15,7 @@ _HAN = "\u3400-\u4dbf\u4e00-\u9fff"
 # Kana, Thai, Lao, Myanmar and Khmer are written without spaces, and we have no dictionary for them.
 _UNSPACED = "\u3041-\u30ff\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 _RUN = re.compile(f"[{_HAN}]+|[{_UNSPACED}]+")
+_NO_RUN = bytes({*range(256)} - {0xE0, 0xE1, *range(0xE3, 0xEA)})  # No such character starts with these.
 # ASCII needs no folding, and is most of most mail.
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^0-9A-Za-z]*")
 _INVISIBLE = re.compile("[\u0300-\u036f\u115f\u1160\u3164\ufe00-\ufe0f\uffa0]")  # Accents and fillers.
@@ -93,8 +94,10 @@ class Segmenter:
             self._cut = _jieba(self._words)
         return self._cut
 
-    def spaced(self, text: str) -> str:
-        return text if text.isascii() else _RUN.sub(self._split, text)
+    def spaced(self, text: bytes) -> bytes:
+        if text.isascii() or not text.translate(None, _NO_RUN):
+            return text
+        return _RUN.sub(self._split, text.decode()).encode()
 
     def _split(self, run: re.Match[str]) -> str:
         text = run[0]

@@ -1,0 +1,43 @@
+import pytest
+
+from filterd.mail import html
+
+LARGE = "<p>" + " " * html.SAFE_BYTES + "</p>" + "<br>" * 100
+
+
+@pytest.mark.parametrize("padding", ["", LARGE], ids=["small", "large"])
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("vi<b>ag</b><!-- x -->r<font color=red>a</font>", "viagra"),
+        ("<table><tr><TD>one<td>two</table>three<BR/>four<p>five", "one two three four five"),
+        ("<style>p {color: red}</style><script>if (a<b) x()</script>a&amp;b", "a&b"),
+        ("<a title=\"a > b\" href=/x?a=b checked\nid = 'c'>link</a>", "link"),
+        ('vi<span style="display:none">xx</span>agra<p hidden>no</p>', "viagra"),
+    ],
+)
+def test_the_text_is_what_a_reader_sees(source, words, padding):
+    assert html.render(source + padding).visible.split() == words.split()
+
+
+def test_hidden_text_is_kept_apart_and_read_once():
+    page = html.render('<div hidden style="display:none">a <p hidden>b</p></div>c')
+    assert (page.visible.split(), sorted(page.hidden.split())) == (["c"], ["a", "b"])
+
+
+def test_faint_text_is_read_last_and_not_lost():
+    page = html.render('<p style="color:#FFF">pale</p><p style="background-color:#fff">dark</p>', room=5)
+    assert page.visible.split() == ["dark", "pale"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "<div>" * 200_000,
+        "<p " + " ".join(f'a{number}=">"' for number in range(90_000)) + ">",
+        "<p>" + "".join(f"<b id={number}>" for number in range(3000)) + "<p>x" * 2900,
+    ],
+    ids=["nesting", "attributes", "reopened formatting"],
+)
+def test_markup_that_is_quadratic_to_parse_still_gives_its_text(source):
+    assert html.render(source + " the end").visible.endswith("the end")
