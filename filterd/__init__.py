@@ -1,4 +1,4 @@
-"""A Naive Bayes spam filter for mail pipelines. docs/library.md shows how to call it from Python."""
+"""A Naive Bayes spam filter for mail pipelines. docs/api.md shows how to call it from Python."""
 
 from typing import TYPE_CHECKING
 

@@ -1,5 +1,6 @@
 """Made-up mail. The same arguments always give the same bytes."""
 
+import functools
 import random
 import re
 from email.message import EmailMessage
@@ -15,6 +16,7 @@ _OURS = re.compile(
 )
 
 
+@functools.cache
 def _vocabulary(topic, size):
     rng = random.Random(topic)
     return ["".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=rng.randint(4, 8))) for _ in range(size)]

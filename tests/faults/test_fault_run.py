@@ -1,0 +1,7 @@
+from benchmarks.faults import fault_run
+
+
+def test_nothing_is_lost_while_processes_are_killed_at_random(tmp_path):
+    faults, facts = fault_run(tmp_path, messages=2500, reports=250, seed=1)
+    assert not any(faults.values()), faults
+    assert len(facts["kills"]) == 3 and facts["retries"]
