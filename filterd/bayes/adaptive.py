@@ -4,6 +4,8 @@ docs/maths.md derives each step. Every constant here was tuned on all the corpor
 """
 
 import math
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,28 +37,39 @@ CATEGORY_SURE = 2.0
 Singles = NDArray[np.float32]
 
 
+class _Evidence(NamedTuple):
+    total: float
+    ratios: Singles  # By plane and feature.
+    factors: list[tuple[float, float]]  # What multiplies the ratios, by field and plane.
+    sizes: list[int]  # Of the fields.
+
+
 def say(field: int, size: int) -> float:
     """How much a field with this many of a message's features counts beside the other fields."""
     return size / (size + HALF_SIZE) * (STRUCTURE_SAY if field == Field.STRUCTURE else 1.0)
 
 
 class Adaptive:
-    """Scores from the counts as they are at each call. Features come without the marker."""
+    """A view of the counts: make a new one when they change. Features come without the marker."""
 
     def __init__(self, counts: Counts, settings: Settings) -> None:
         self._counts = counts
         self._settings = settings
         self._alpha = UNIT * (ALPHA if settings.alpha is None else settings.alpha)
-        self._fold = np.zeros((4, 0))
+        fold = _folding(tuple(counts.labels), settings.spam_classes)
+        self._fold = fold.astype(np.float32)
+        self._lessons: list[float] = (fold @ counts.lessons.ravel()).tolist()
+        self._totals: list[list[float]] = (counts.totals.reshape(len(Field), -1) @ fold.T).tolist()
+        self._scales: dict[int, Singles] = {}
 
     def shares(self, features: Features) -> Floats:
         """Each feature's part of the score."""
-        ratios, factors, sizes, _ = self._evidence(features)
+        _, ratios, factors, sizes = self._evidence(features)
         shares: Floats = (np.repeat(factors, sizes, axis=0).T * ratios).sum(axis=0)
         return POINTS * shares
 
     def score(self, features: Features) -> float:
-        return POINTS * self._evidence(features)[3]
+        return POINTS * self._evidence(features).total
 
     def category(self, features: Features) -> str:
         columns, terms = self._category_terms(features)
@@ -66,32 +79,28 @@ class Adaptive:
         """Mail that the model already knows adds little; a report that it finds absurd is likely a slip."""
         counts = self._counts
         two_sided = counts.sides(self._settings.spam_classes) == 2
-        margin = self._evidence(features)[3] * self._settings.sign(label) if two_sided else 0.0
+        margin = self._evidence(features).total * self._settings.sign(label) if two_sided else 0.0
         need = 1 - margin / SURE
         if len({label, *counts.taught}) > 2 or not two_sided:
             need = max(need if two_sided else 0.0, 1 - self._category_margin(label, features) / CATEGORY_SURE)
         belief = math.exp(DISBELIEF * min(0.0, margin + UNLIKELY))
         return Weights(UNIT, round(UNIT * min(1.0, max(0.0, need)) * belief))
 
-    def _evidence(self, features: Features) -> tuple[Singles, list[list[float]], list[int], float]:
-        """Log ratios by plane and feature; their factors by field and plane; the fields' sizes; the sum."""
-        counts, fold = self._counts, self._folding()
-        fields, starts, sizes = field_spans(features)
-        lessons = (fold @ counts.lessons.ravel()).tolist()
-        totals = (counts.totals.reshape(len(Field), -1) @ fold.T).tolist()
-        smoothing = self._alpha / 2, self._alpha * _evenness(lessons)
-        scales = [
-            _scales(lessons if self._settings.events == "bernoulli" else totals[field], smoothing)
-            for field in fields
-        ]
-
-        rows = counts.table.get(features).reshape(len(features), -1)
-        seen = fold.astype(np.float32) @ rows.astype(np.float32).T
-        commonest = np.maximum.reduceat(seen[:2], starts, axis=1).T.tolist()
+    def _evidence(self, features: Features) -> _Evidence:
+        lessons = self._lessons
+        rows = self._counts.table.get(features).reshape(len(features), -1)
+        seen = self._fold @ rows.astype(np.float32).T
         common = seen[0] + seen[1]
         common *= COMMON / (lessons[0] + lessons[1])
         common += 1
-        seen *= np.array(scales, np.float32).T.repeat(sizes, axis=1)
+
+        fields, starts, sizes = field_spans(features)
+        trusts = []
+        for field, start, size in zip(fields, starts, sizes, strict=True):
+            own = seen[:, start : start + size]
+            trusts.append(_trust(field, own, lessons, self._totals[field]))
+            own *= self._scale(field)
+
         seen += 1
         ratios = np.log(seen[1::2] / seen[::2])
         ratios /= common
@@ -99,34 +108,29 @@ class Adaptive:
         sums = np.add.reduceat(ratios, starts, axis=1).T.tolist()
         squares = np.add.reduceat(ratios * ratios, starts, axis=1).T.tolist()
 
-        trusts = [
-            _trust(lessons, totals[field], most, size)
-            for field, most, size in zip(fields, commonest, sizes, strict=True)
-        ]
-        says = [say(field, size) * trust for field, size, trust in zip(fields, sizes, trusts, strict=True)]
-        # A weighted mean of the fields, trusted as far as the best known of them.
-        whole = max(1.0, sum(says) / (max(trusts) or 1.0))
-        factors, evidence = [], 0.0
-        for own, size, (plain, hard), (plain_square, hard_square) in zip(
-            says, sizes, sums, squares, strict=True
+        factors, total = [], 0.0
+        for weight, size, own_sums, own_squares in zip(
+            _field_weights(fields, sizes, trusts), sizes, sums, squares, strict=True
         ):
-            plain_factor = own / whole * PLAIN_SHARE / math.sqrt(plain_square + DOUBT * size)
-            hard_factor = own / whole * (1 - PLAIN_SHARE) / math.sqrt(hard_square + DOUBT * size)
-            factors.append([plain_factor, hard_factor])
-            evidence += plain_factor * plain + hard_factor * hard
-        return ratios, factors, sizes, evidence
+            plain = weight * PLAIN_SHARE / math.sqrt(own_squares[PLAIN] + DOUBT * size)
+            hard = weight * (1 - PLAIN_SHARE) / math.sqrt(own_squares[HARD] + DOUBT * size)
+            factors.append((plain, hard))
+            total += plain * own_sums[PLAIN] + hard * own_sums[HARD]
+        return _Evidence(total, ratios, factors, sizes)
 
-    def _folding(self) -> Floats:
-        """The matrix that sums a row of counts into plain ham, plain spam, hard ham and hard spam."""
-        labels = self._counts.labels
-        if self._fold.shape[1] != 2 * len(labels):
-            fold = np.zeros((2, 2, len(labels), 2))
-            for column, label in enumerate(labels):
-                side = int(label in self._settings.spam_classes)
-                fold[PLAIN, side, column, PLAIN] = fold[HARD, side, column, HARD] = 1
-                fold[HARD, side, column, PLAIN] = PLAIN_IN_HARD
-            self._fold = fold.reshape(4, -1)
-        return self._fold
+    def _scale(self, field: int) -> Singles:
+        """Factors that shrink the larger side to the mass of the smaller, and make the smoothing 1.
+
+        So both sides' rates get the same smoothing, and an unseen feature favours neither.
+        """
+        if field not in self._scales:
+            masses = self._lessons if self._settings.events == "bernoulli" else self._totals[field]
+            plain_ham, plain_spam, hard_ham, hard_spam = (max(mass, 1.0) for mass in masses)
+            plain = min(plain_ham, plain_spam) / (self._alpha / 2)
+            hard = min(hard_ham, hard_spam) / (self._alpha * _evenness(self._lessons))
+            factors = [plain / plain_ham, plain / plain_spam, hard / hard_ham, hard / hard_spam]
+            self._scales[field] = np.array(factors, np.float32)[:, None]
+        return self._scales[field]
 
     def _category_terms(self, features: Features) -> tuple[list[int], Floats]:
         """The columns that have lessons, and each feature's log rate under each, up to a constant."""
@@ -150,28 +154,36 @@ class Adaptive:
         return float(ratios.sum()) / math.sqrt(ratios @ ratios + DOUBT * len(ratios))
 
 
-def _scales(masses: list[float], smoothing: tuple[float, float]) -> list[float]:
-    """Factors that shrink the larger side to the mass of the smaller, and make the smoothing 1.
+@lru_cache(maxsize=8)
+def _folding(labels: tuple[str, ...], spam_classes: frozenset[str]) -> Floats:
+    """The matrix that sums a row of counts into four: plain ham, plain spam, hard ham and hard spam."""
+    fold = np.zeros((2, 2, len(labels), 2))
+    for column, label in enumerate(labels):
+        side = int(label in spam_classes)
+        fold[PLAIN, side, column, PLAIN] = fold[HARD, side, column, HARD] = 1
+        fold[HARD, side, column, PLAIN] = PLAIN_IN_HARD
+    return fold.reshape(4, -1)
 
-    So both sides' rates get the same smoothing, and an unseen feature favours neither.
-    """
-    plain_ham, plain_spam, hard_ham, hard_spam = (max(mass, 1.0) for mass in masses)
-    plain = min(plain_ham, plain_spam) / smoothing[PLAIN]
-    hard = min(hard_ham, hard_spam) / smoothing[HARD]
-    return [plain / plain_ham, plain / plain_spam, hard / hard_ham, hard / hard_spam]
 
-
-def _trust(lessons: list[float], totals: list[float], commonest: list[float], size: int) -> float:
+def _trust(field: int, seen: Singles, lessons: list[float], totals: list[float]) -> float:
     """From 0 to 1, by how many messages like this one each side has shown in a field.
 
-    No more can have shown it than hold its commonest feature, or than the field's total would fill.
     So a script that one side has never used says nothing.
     """
     least = math.inf
     for side, half in enumerate(HALF_TRUST):
-        shown = min(commonest[side], totals[side] / size) * (1 / UNIT + HEAD_START / lessons[side])
+        # A few long messages must not pass for many. Every lesson has the fields up to LATIN.
+        at_most = float(seen[side].max()) if field > Field.LATIN else lessons[side]
+        shown = min(at_most, totals[side] / seen.shape[1]) * (1 / UNIT + HEAD_START / lessons[side])
         least = min(least, shown / half)
     return least / (least + 1) if least > 0 else 0.0
+
+
+def _field_weights(fields: list[int], sizes: list[int], trusts: list[float]) -> list[float]:
+    """For a mean of the fields that is trusted as far as the best known of them."""
+    says = [say(field, size) * trust for field, size, trust in zip(fields, sizes, trusts, strict=True)]
+    whole = max(1.0, sum(says) / (max(trusts) or 1.0))
+    return [own / whole for own in says]
 
 
 def _evenness(lessons: list[float]) -> float:

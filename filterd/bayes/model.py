@@ -18,13 +18,12 @@ class Model:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._counts = Counts(histograms=settings.events == "bernoulli")
-        self._adaptive = Adaptive(self._counts, settings) if settings.training == "adaptive" else None
-        self._textbook_view: Textbook | None = None
+        self._view: Adaptive | Textbook | None = None
 
     def add(self, label: str, features: Features, counts: ArrayLike) -> None:
         """Add one (plain, hard) pair to every feature, or an array with a pair for each. Negative unlearns."""
         self._counts.add(label, features, counts)
-        self._textbook_view = None
+        self._view = None
 
     def columns(self) -> dict[str, tuple[Features, NDArray[np.int32]]]:
         """Every count that is not zero, in the form that `add` takes."""
@@ -66,7 +65,7 @@ class Model:
             return shares
         score = self._scorer.score(tokens)
         shares[-len(tokens) :] = self._scorer.shares(tokens)
-        if has_marker(features) and not self._adaptive:
+        if has_marker(features) and self.settings.training == "textbook":
             shares[0] = score - shares.sum()
         if personal and personal.labels:
             shares[-len(tokens) :] += self._resemblance(tokens, personal).pull(score)
@@ -80,13 +79,16 @@ class Model:
         """The textbook posterior, whatever the training."""
         if not self._counts.taught:
             return {}
-        posterior = self._textbook.log_probabilities(_unmarked(features))
-        return dict(zip(self._textbook.labels, posterior.tolist(), strict=True))
+        textbook = Textbook(self._counts, self.settings)
+        posterior = textbook.log_probabilities(_unmarked(features))
+        return dict(zip(textbook.labels, posterior.tolist(), strict=True))
 
     def weigh(self, label: str, features: Features) -> Weights:
         """What a new lesson should add."""
         tokens = _unmarked(features)
-        return self._adaptive.weigh(label, tokens) if self._adaptive and len(tokens) else Weights(UNIT, UNIT)
+        if self.settings.training == "adaptive" and len(tokens):
+            return Adaptive(self._counts, self.settings).weigh(label, tokens)
+        return Weights(UNIT, UNIT)
 
     def personal_weight(self, label: str, features: Features, personal: Personal) -> int:
         """What a user's new lesson should add to their own table, so that the next copy obeys it."""
@@ -97,13 +99,10 @@ class Model:
 
     @property
     def _scorer(self) -> Adaptive | Textbook:
-        return self._adaptive or self._textbook
-
-    @property
-    def _textbook(self) -> Textbook:
-        if self._textbook_view is None:
-            self._textbook_view = Textbook(self._counts, self.settings)
-        return self._textbook_view
+        if self._view is None:
+            kind = Adaptive if self.settings.training == "adaptive" else Textbook
+            self._view = kind(self._counts, self.settings)
+        return self._view
 
     def _resemblance(self, tokens: Features, personal: Personal) -> Resemblance:
         return Resemblance(tokens, personal, self._counts, self.settings)

@@ -64,17 +64,18 @@ class Table:
         return self._keys[rows], self.counts[rows, column]
 
     def _find(self, features: Features) -> Rows:
-        slots = self._hash(features, self._home)
-        first = self._index.take(slots)
-        first *= self._keys.take(first) == features
-        slots ^= self._hash(features, self._step)
-        second = self._index.take(slots)
-        second *= self._keys.take(second) == features
-        first |= second
-        return first
+        slots = self._hash(features)
+        slots[1] ^= slots[0]
+        rows = self._index.take(slots)
+        rows *= self._keys.take(rows) == features
+        found: Rows = rows[0] | rows[1]
+        return found
 
-    def _hash(self, features: Features, multiplier: np.uint32) -> NDArray[np.uint32]:
-        return (features * multiplier) >> self._shift
+    def _hash(self, features: Features) -> NDArray[np.uint32]:
+        """Each feature's first slot, and the step that leads from either of its slots to the other."""
+        hashes = self._multipliers * features
+        hashes >>= self._shift
+        return hashes
 
     def _append(self, features: Features) -> Rows:
         rows = np.arange(self._used, self._used + len(features), dtype=np.int32)
@@ -86,7 +87,7 @@ class Table:
 
     def _place(self, rows: Rows) -> bool:
         """Each row takes a slot, and whichever row that leaves homeless goes to its other slot."""
-        slots = self._hash(self._keys.take(rows), self._home)
+        slots = self._hash(self._keys.take(rows))[0]
         for _ in range(MAX_EVICTIONS):
             evicted = self._index.take(slots)
             self._index.put(slots, rows)
@@ -95,7 +96,7 @@ class Table:
             if not len(homeless):
                 return True
             rows = rows.take(homeless)
-            slots = slots.take(homeless) ^ self._hash(self._keys.take(rows), self._step)
+            slots = slots.take(homeless) ^ self._hash(self._keys.take(rows))[1]
         return False
 
     def _rebuild(self, extra: int) -> None:
@@ -115,7 +116,7 @@ class Table:
         """Draw hash functions until every row has a slot. The first pair nearly always does."""
         self._shift = np.uint32(32 - self._bits)
         while True:
-            self._home, self._step = (np.uint32(self._random.getrandbits(32) | 1) for _ in range(2))
+            self._multipliers = np.array([[self._random.getrandbits(32) | 1] for _ in range(2)], np.uint32)
             self._index: Rows = np.zeros(2**self._bits, np.int32)
             if self._place(np.arange(1, self._used, dtype=np.int32)):
                 return

@@ -48,7 +48,7 @@ def render(source: str, room: int = sys.maxsize) -> Page:
     tree = LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
     tree.strip_tags(["script", "style", "title"])
     hidden = _take(tree.css(_HIDDEN))
-    visible = tree.text()
+    visible = " ".join(tree.text().split())
     if len(visible.encode()) > room:
         faint = _take(_faint(tree, source))
         visible = f"{tree.text()} {faint}"

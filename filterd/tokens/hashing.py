@@ -43,9 +43,9 @@ def pairs(hashes: Hashes) -> Hashes:
 
 
 @cache
-def salt(name: str) -> int:
+def salt(name: str) -> np.uint32:
     """Added to a hash, it keeps the same word in two places, or under two rules, apart."""
-    return crc32(name.encode())
+    return np.uint32(crc32(name.encode()))
 
 
 def to_features(hashes: Hashes, fields: Hashes) -> Hashes:

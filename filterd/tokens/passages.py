@@ -66,8 +66,9 @@ class Reader:
             if repeats > MAX_REPEATS:
                 continue
             if name in _GENERATED:
-                words = b" ".join(value[: 2 * MAX_HEADER].split())[:MAX_HEADER]
-                found.append((_GENERATED[name], words.translate(_ZEROS, _EIGHT_BIT)))
+                if len(value) > MAX_HEADER:  # Cut at the same word however it is folded.
+                    value = b" ".join(value[: 2 * MAX_HEADER].split())[:MAX_HEADER]
+                found.append((_GENERATED[name], value.translate(_ZEROS, _EIGHT_BIT)))
             elif name in _WRITTEN:
                 if charset is None:
                     charset = next((part.charset for part in message.parts if part.charset), b"")

@@ -19,6 +19,7 @@ _STEMS = np.array([4, 4, 4, 8, 8, 6, 3, 3])
 # It stands before every passage and after the last, as a word: so pairs tell how a passage starts
 # and ends, and none joins two passages.
 EDGE = b"\0"
+_JOINT = b" " + EDGE
 
 
 def _kinds(punctuation: int) -> bytes:
@@ -51,32 +52,22 @@ class Sheet:
     """A message's passages as one string of bytes, cut into words."""
 
     def __init__(self, heading: list[Passage], structure: list[Passage], text: list[Passage]) -> None:
-        passages = heading + structure + text
-        self.places = [place for place, _ in passages]
-        self.offsets = [0, *accumulate(len(words) + 2 for _, words in passages)]
-        self._cased = b" \0".join([b"", *(words for _, words in passages), b" "])
+        self.places, passages = zip(*heading, *structure, *text, strict=True)
+        self.offsets = [0, *accumulate([len(passage) + len(_JOINT) for passage in passages])]
+        self._cased = _JOINT.join([b"", *passages, b" "])
         self._lower = self._cased.lower()
         self._slices = Slices(self._lower)
         self._text_at = self.offsets[len(heading) + len(structure)]
+        self._starts, self._ends = _words(self._lower, self._text_at)
 
-        kinds = np.frombuffer(
-            self._lower[: self._text_at].translate(_HEADER_KINDS)
-            + self._lower[self._text_at :].translate(_TEXT_KINDS),
-            np.uint8,
-        )
-        changes = (kinds[1:] != kinds[:-1]).nonzero()[0]
-        changes += 1
-        words = (kinds.take(changes) != 0).nonzero()[0]
-        self._starts, self._ends = changes.take(words), changes[1:].take(words)
-
+        # These have an item for each word but the last edge.
         firsts = self._starts.searchsorted(self.offsets)
-        self._first_of_text = firsts[len(heading) + len(structure)]
-        sizes = firsts[1:] - firsts[:-1]
-        fields = (
-            [Field.HEADER] * len(heading) + [Field.STRUCTURE] * len(structure) + [Field.LATIN] * len(text)
-        )
-        self._salts = np.array([hashing.salt(place) for place in self.places], np.uint32).repeat(sizes)
-        self._fields = self._pair_fields = np.array(fields, np.uint32).repeat(sizes)
+        self._first_of_text = int(firsts[len(heading) + len(structure)])
+        self._salts = np.array([*map(hashing.salt, self.places)]).repeat(firsts[1:] - firsts[:-1])
+        self._fields = self._pair_fields = np.zeros(len(self._salts), np.uint32)  # Field.HEADER
+        self._fields[firsts[len(heading)] :] = Field.STRUCTURE.value
+        self._fields[self._first_of_text :] = Field.LATIN.value
+
         self._ascii = self._lower.isascii()
         if not self._ascii:
             # Wherever it stands, a word is weighed against its own script, so a language is not evidence.
@@ -86,47 +77,52 @@ class Sheet:
             self._pair_fields = np.maximum(self._fields, scripts[1:])
 
     def tokens(self) -> Iterator[Tokens]:
-        starts, ends, lower = self._starts, self._ends, self._lower
+        starts, ends = self._starts, self._ends
         hashes = self._slices.hash(starts, ends)
-        yield Tokens("", hashes[:-1] + self._salts, self._fields, lower, starts[:-1], ends[:-1])
+        yield Tokens("", hashes[:-1] + self._salts, self._fields, self._lower, starts[:-1], ends[:-1])
         # Pairs catch phrases, and the labels of a host name.
-        yield Tokens("", hashing.pairs(hashes) + self._salts, self._pair_fields, lower, starts[:-1], ends[1:])
+        pairs = hashing.pairs(hashes) + self._salts
+        yield Tokens("", pairs, self._pair_fields, self._lower, starts[:-1], ends[1:])
 
-        text = slice(self._first_of_text, -1)
-        starts, ends = starts[text], ends[text]
-        fields = self._fields[self._first_of_text :]
-        # A shape tells shouting, prices and phone numbers, whatever their letters and digits.
+        first = self._first_of_text
+        text = starts[first:-1], ends[first:-1], self._fields[first:]
+        yield self._shapes(*text)
+        yield self._stems(*text)
+        if not self._ascii:
+            yield from self._han_characters()
+
+    def _shapes(self, starts: Offsets, ends: Offsets, fields: Hashes) -> Tokens:
+        """A shape tells shouting, prices and phone numbers, whatever their letters and digits."""
         shapes = self._cased.translate(_SHAPES)
-        yield Tokens(
-            "shape",
-            Slices(shapes).hash(starts, ends) + np.uint32(hashing.salt("shape")),
-            fields,
-            shapes,
-            starts,
-            ends,
-        )
-        # A stem joins inflections and misspellings.
+        hashes = Slices(shapes).hash(starts, ends) + hashing.salt("shape")
+        return Tokens("shape", hashes, fields, shapes, starts, ends)
+
+    def _stems(self, starts: Offsets, ends: Offsets, fields: Hashes) -> Tokens:
+        """A stem joins a word's inflections and misspellings."""
         cuts = starts + _STEMS.take(fields)
         long = (cuts < ends).nonzero()[0]
         starts, ends = starts.take(long), cuts.take(long)
-        yield Tokens(
-            "stem",
-            self._slices.hash(starts, ends) + np.uint32(hashing.salt("stem")),
-            fields.take(long),
-            lower,
-            starts,
-            ends,
-        )
-        if not self._ascii:
-            yield from self._han()
+        hashes = self._slices.hash(starts, ends) + hashing.salt("stem")
+        return Tokens("stem", hashes, fields.take(long), self._lower, starts, ends)
 
-    def _han(self) -> Iterator[Tokens]:
+    def _han_characters(self) -> Iterator[Tokens]:
         """Characters and their pairs carry meaning where the dictionary fails: slang, names, Traditional."""
         codes = np.frombuffer(self._lower, np.uint8, offset=self._text_at)
         starts = ((codes >= 0xE4) & (codes <= 0xE9)).nonzero()[0] + self._text_at
         if len(starts):
             ends = starts + 3
-            hashes = self._slices.hash(starts, ends) + np.uint32(hashing.salt("character"))
+            hashes = self._slices.hash(starts, ends) + hashing.salt("character")
             fields = np.full(len(starts), Field.HAN, np.uint32)
             yield Tokens("character", hashes, fields, self._lower, starts, ends)
             yield Tokens("characters", hashing.pairs(hashes), fields[1:], self._lower, starts[:-1], ends[1:])
+
+
+def _words(sheet: bytes, text_at: int) -> tuple[Offsets, Offsets]:
+    """Where each word starts and ends. The sheet starts and ends with a space."""
+    kinds = np.frombuffer(
+        sheet[:text_at].translate(_HEADER_KINDS) + sheet[text_at:].translate(_TEXT_KINDS), np.uint8
+    )
+    changes = (kinds[1:] != kinds[:-1]).nonzero()[0]
+    changes += 1
+    words = (kinds.take(changes) != 0).nonzero()[0]
+    return changes.take(words), changes[1:].take(words)
