@@ -32,7 +32,7 @@ def erase(engine: Engine, user: str) -> tuple[int, int]:
     name, erased = as_text(user), 0
 
     def is_theirs(record: records.Record) -> bool:
-        return user in (engine.reporter(record["sender"]).name, engine.reporter(record["author"]).name)
+        return name in (engine.reporter(record["sender"]).name, engine.reporter(record["author"]).name)
 
     found = chain(records.search(db, name), filter(is_theirs, records.search(db)))
     while page := list(islice(found, lessons.PAGE)):
@@ -51,7 +51,6 @@ def erase(engine: Engine, user: str) -> tuple[int, int]:
 
 
 def set_paused(db: Connection, paused: bool) -> None:
-    read_head(db)  # A newer format is refused.
     # The empty change creates the store if need be, and wakes every worker.
     for _ in range(2):
         set_field(db, "paused", int(paused))
@@ -80,7 +79,6 @@ def restore(db: Connection, file: BinaryIO, name: str, replace: bool) -> int:
 
 
 def reset(db: Connection) -> None:
-    read_head(db)  # A newer format is refused.
     with Staging(db) as staging:
         staging.switch()
 

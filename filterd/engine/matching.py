@@ -1,7 +1,9 @@
 """Work out which messages a feedback message is about."""
 
+import time
 from collections.abc import Callable
 
+from filterd.engine.recorder import FLUSH_SECONDS
 from filterd.engine.teacher import Sample
 from filterd.errors import InputError
 from filterd.mail import reports, stamp
@@ -26,7 +28,13 @@ def reported(
     if report.originals:
         return [sample(original) for original in report.originals], report.label
 
-    found = _received(db, report.filterd_ids, user) or _referred_to(db, report.references, user)
+    def match() -> list[Sample]:
+        return _received(db, ids, user) or _referred_to(db, report.references, user)
+
+    ids = [*filter(None, [own_id]), *report.filterd_ids]
+    if not (found := match()) and (ids or report.references):
+        time.sleep(4 * FLUSH_SECONDS)  # A program can report a message before its record is written.
+        found = match()
     if len({match.identity for match in found}) != 1:
         raise InputError(f"cannot tell which of your messages this is about; {AS_ATTACHMENT}")
     return found[:1], report.label

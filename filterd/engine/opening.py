@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 from filterd.config import Config
 from filterd.store.connection import Connection, without_secrets
 from filterd.store.embedded import Embedded
+from filterd.store.head import read_head
 
 
 def describe(config: Config) -> str:
@@ -32,4 +33,5 @@ def embedded_store(config: Config) -> Iterator[Embedded | None]:
 @contextmanager
 def open_store(config: Config) -> Iterator[Connection]:
     with embedded_store(config) as embedded, closing(connect(config, embedded)) as db:
+        read_head(db)  # A newer format is refused before any command can misread it.
         yield db

@@ -10,6 +10,7 @@ from filterd.telemetry import metrics
 
 MOST_WAITING = 5000
 BATCH = 250
+FLUSH_SECONDS = 0.05
 
 
 class Recorder:

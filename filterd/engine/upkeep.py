@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from filterd.config import Config
 from filterd.engine.copy import LocalCopy
-from filterd.engine.recorder import Recorder
+from filterd.engine.recorder import FLUSH_SECONDS, Recorder
 from filterd.engine.writer import Writer
 from filterd.errors import FilterdError
 from filterd.store import journal, server
@@ -16,7 +16,6 @@ from filterd.store.head import StoreUnusable
 from filterd.telemetry import log, metrics
 
 RETRY_SECONDS = 0.25
-FLUSH_SECONDS = 0.05
 TIDY_SECONDS = 1.0
 
 
