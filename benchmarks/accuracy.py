@@ -7,6 +7,7 @@ tables sms-spam.csv and zh-categories.tsv. bogofilter is run beside filterd if i
 """
 
 import argparse
+import heapq
 import json
 import random
 import shutil
@@ -14,16 +15,18 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from statistics import geometric_mean, mean
 
 from filterd import corpus
-from filterd.bayes import Model, Personal, Settings
+from filterd.bayes import Model, Personal, Settings, Weights
 from filterd.config import Config
 from filterd.evaluation.roc import Roc
+from filterd.mail import stamp
 from filterd.tokens import Tokenizer
 from filterd.tokens.fields import Features
 
@@ -188,19 +191,48 @@ def language(corpora: Path) -> None:
 
 def personal(corpora: Path) -> None:
     every = lessons(corpora / "spamassassin")
-    model, reports, rest = taught(every[:TAUGHT]), every[TAUGHT : TAUGHT + 1500], every[TAUGHT + 1500 :]
-    ham, spam = ([features for label, features in reports if label == side] for side in ("ham", "spam"))
-    users = {
-        "no reports": [],
-        "25 ham reported as spam": [("spam", features) for features in ham[:25]],
-        "25 spam reported as ham": [("ham", features) for features in spam[:25]],
-        "400 spam reported as spam": [("spam", features) for features in spam[:400]],
+    senders = [stamp.field(raw, "From") for _, raw in messages(corpora / "spamassassin")]
+    model = taught(every[:TAUGHT])
+    reports, rest = range(TAUGHT, TAUGHT + 1500), range(TAUGHT + 1500, len(every))
+    for count, truth, label in (
+        (0, "ham", "spam"),
+        (25, "ham", "spam"),
+        (25, "spam", "ham"),
+        (400, "spam", "spam"),
+    ):
+        user, own = Personal(), [at for at in reports if every[at][0] == truth][:count]
+        for at in own:
+            user.add(label, every[at][1], model.personal_weight(label, every[at][1], user))
+        reported = {senders[at] for at in own}
+        others = judged(model, (every[at] for at in rest if senders[at] not in reported), user)
+        print(
+            f"After {count} {truth} reported as {label}, the user's mail from other senders: {rates(others)}"
+        )
+
+
+def window(corpora: Path) -> None:
+    """Keep a tenth of each class, as a memory budget would."""
+    print("(1-ROCA)% on", ", ".join(ENGLISH), "and their geometric mean, by which lessons are evicted first")
+    orders: dict[str, Callable[[Weights], int]] = {
+        "oldest": lambda weights: 0,
+        "hard == 0": lambda weights: weights.hard > 0,
+        "least hard": lambda weights: weights.hard,
     }
-    for title, own in users.items():
-        user = Personal()
-        for label, features in own:
-            user.add(label, features, model.personal_weight(label, features, user))
-        print(f"A user's other mail after {title}: {rates(judged(model, rest, user))}")
+    for title, rank in orders.items():
+        row(title, [one_minus_roca(list(windowed(lessons(corpora / name), rank))) for name in ENGLISH])
+
+
+def windowed(every: list[Lesson], rank: Callable[[Weights], int]) -> Iterator[tuple[str, float]]:
+    model, sizes = Model(Settings()), Counter(label for label, _ in every)
+    kept: dict[str, list[tuple[int, int, Weights]]] = {label: [] for label in sizes}
+    for at, (label, features) in enumerate(every):
+        yield label, model.score(features)
+        weights = model.weigh(label, features)
+        model.add(label, features, weights)
+        heapq.heappush(kept[label], (rank(weights), at, weights))
+        if len(kept[label]) > sizes[label] // 10:
+            _, old, weights = heapq.heappop(kept[label])
+            model.add(label, every[old][1], (-weights.plain, -weights.hard))
 
 
 def tables(corpora: Path) -> None:
@@ -233,7 +265,7 @@ def cost(corpora: Path) -> None:
 
 def main() -> None:
     sections = {
-        one.__name__: one for one in (threshold, few_lessons, order, language, personal, tables, cost)
+        one.__name__: one for one in (threshold, few_lessons, order, language, personal, window, tables, cost)
     }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter

@@ -24,7 +24,8 @@ DOUBT = 3.0  # The variance that each feature adds, known or not.
 HALF_TRUST = 40.0, 12.0
 HEAD_START = 3.0  # Lessons, so that a model of a few messages can still tag a copy of one.
 HALF_SIZE = 10.0  # Features at which a field has half its say.
-STRUCTURE_SAY = 0.35  # Parts and link hosts repeat what the text has said.
+# A sender is easy to forge, and parts and link hosts repeat what the text has said.
+LESSER_SAY: dict[int, float] = {Field.SENDER: 0.5, Field.STRUCTURE: 0.35}
 POINTS = 4.0  # Per unit of evidence. It puts the default tag, 5, where under 0.1% of ham falls.
 
 SURE = 3.6  # Evidence for its label at which a lesson adds nothing to the hard plane.
@@ -46,7 +47,7 @@ class _Evidence(NamedTuple):
 
 def say(field: int, size: int) -> float:
     """How much a field with this many of a message's features counts beside the other fields."""
-    return size / (size + HALF_SIZE) * (STRUCTURE_SAY if field == Field.STRUCTURE else 1.0)
+    return size / (size + HALF_SIZE) * LESSER_SAY.get(field, 1.0)
 
 
 class Adaptive:

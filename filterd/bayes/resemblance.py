@@ -4,20 +4,21 @@ Adding them to the shared counts would not do. To turn one message, its common w
 outweigh the whole site's, and would then turn the user's other mail too.
 """
 
+import math
+
 import numpy as np
 
 from filterd.bayes.adaptive import say
 from filterd.bayes.counts import PLAIN, Counts, Floats, field_spans
 from filterd.bayes.personal import Personal
 from filterd.bayes.settings import UNIT, Settings
-from filterd.tokens.fields import Features, Field
+from filterd.tokens.fields import FIELD_SHIFT, Features, Field
 
 TARGET = 10.0  # The score of a copy of a reported message.
 STRANGER = 0.3  # Resemblance up to which nothing moves,
 COPY = 0.7  # and from which the score goes all the way.
 REPORTED = 0.85  # What a reported message itself must reach, to leave room for a copy's new headers.
 HEADER_SAY = 0.5  # Unrelated mail shares its route and its recipient.
-CHANCE = 1.0
 MAX_WEIGHT = 1024 * UNIT
 
 
@@ -34,7 +35,7 @@ class Resemblance:
         plain = counts.table.get(features)[:, :, PLAIN] @ np.ones(len(counts.labels))
         rates = np.minimum(1, (plain + UNIT) / (counts.lessons[:, PLAIN].sum() + 2 * UNIT))
         # The more lessons a user has, the more of any message they hold by chance.
-        self._gross += CHANCE * UNIT * max(1, personal.lessons) * rates
+        self._gross += UNIT * max(1, personal.lessons) * rates
         # A rare feature says more about which message this is.
         rarity = 0.1 - np.log(rates)
         fields, starts, sizes = field_spans(features)
@@ -45,12 +46,13 @@ class Resemblance:
             ]
         )
         self._parts = rarity * (says / says.sum() / np.add.reduceat(rarity, starts)).repeat(sizes)
+        self._sender = (features >> FIELD_SHIFT) == Field.SENDER.value
 
     def pull(self, score: float) -> Floats:
         """What each feature adds to the shared score. A score already past the target stays."""
         parts = self._parts * self._net / self._gross
         resemblance = float(parts.sum())
-        way = min(1.0, (abs(resemblance) - STRANGER) / (COPY - STRANGER))
+        way = min(1.0, (self._closeness(parts, resemblance) - STRANGER) / (COPY - STRANGER))
         gap = TARGET - score * np.sign(resemblance)
         pull: Floats = parts * (way * gap / abs(resemblance) if way > 0 and gap > 0 else 0.0)
         return pull
@@ -64,3 +66,9 @@ class Resemblance:
         ):
             weight *= 2
         return weight
+
+    def _closeness(self, parts: Floats, resemblance: float) -> float:
+        """A newsletter's next issue has new text and the same sender. A forged sender alone is not enough."""
+        whole = self._parts @ self._sender
+        sender = float(parts @ self._sender / whole) if whole else 0.0
+        return math.sqrt(max(resemblance * resemblance, resemblance * sender))

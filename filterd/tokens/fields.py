@@ -18,10 +18,10 @@ class Field(IntEnum):
     """A kind of evidence. The model compares ham with spam within each field."""
 
     HEADER = 0
-    STRUCTURE = 1
-    LATIN = 2  # With digits, punctuation and symbols. A later script overrules an earlier field.
-    CYRILLIC = 3
-    OTHER_SCRIPT = 4
-    HANGUL = 5
+    SENDER = 1
+    STRUCTURE = 2
+    LATIN = 3  # With digits, punctuation and symbols. The scripts below overrule the fields above.
+    CYRILLIC = 4
+    OTHER_SCRIPT = 5
     HAN = 6
     KANA = 7

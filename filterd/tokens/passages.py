@@ -9,7 +9,7 @@ from filterd.tokens.scripts import Segmenter, fold
 
 MAX_TEXT = 10_000  # Bytes of plain text, and as many of the text of HTML.
 MAX_TEXT_PARTS = 3  # Of each type.
-MAX_HIDDEN = 300
+MAX_HIDDEN = 1000
 MAX_HEADER = 300
 MAX_REPEATS = 8  # Of one header.
 MAX_LINKS = 200
@@ -29,6 +29,7 @@ _GENERATED = {  # By programs. The digits are times and serial numbers, so only 
         *("auto-submitted", "x-originating-ip", "x-php-originating-script"),
     )
 }
+_SENDER = {"from", "reply-to", "signer"}
 _READ = {*_WRITTEN, *_GENERATED, b"dkim-signature"}
 _EIGHT_BIT = bytes(range(128, 256))
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
@@ -47,13 +48,18 @@ class Reader:
             if not word.isascii() or word.isalnum()
         }
 
-    def read(self, raw: bytes) -> tuple[list[Passage], list[Passage], list[Passage]]:
-        """The passages of the headers, of the structure and of the text."""
+    def read(self, raw: bytes) -> list[list[Passage]]:
+        """The passages of the fields HEADER, SENDER, STRUCTURE and LATIN."""
         message = mime.parse(raw)
         heading = self._headers(message)
         # A word means in the subject much what it means in the body, so the subject is read as both.
         text = [("text", words) for place, words in heading if place == "subject"][:1]
-        return heading, self._structure(message), text + self._bodies(message)
+        return [
+            [passage for passage in heading if passage[0] not in _SENDER],
+            [passage for passage in heading if passage[0] in _SENDER],
+            self._structure(message),
+            text + self._bodies(message),
+        ]
 
     def _headers(self, message: mime.Message) -> list[Passage]:
         found: list[Passage] = []

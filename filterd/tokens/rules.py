@@ -1,8 +1,8 @@
 """The rules that make tokens of passages. All passages are joined, so each rule runs once a message."""
 
 import string
-from collections.abc import Iterator
-from itertools import accumulate
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +13,8 @@ from filterd.tokens.hashing import Hashes, Offsets, Slices
 from filterd.tokens.passages import Passage
 from filterd.tokens.scripts import FIELD_BY_PREFIX
 
-# Bytes in a stem, by field: four letters, two Hangul syllables, or one Han or kana character.
-_STEMS = np.array([4, 4, 4, 8, 8, 6, 3, 3])
+# Bytes in a stem, by field: four letters of most alphabets, or one Han or kana character.
+_STEMS = np.array([4, 4, 4, 4, 8, 8, 3, 3])
 
 # It stands before every passage and after the last, as a word: so pairs tell how a passage starts
 # and ends, and none joins two passages.
@@ -51,22 +51,24 @@ class Tokens(NamedTuple):
 class Sheet:
     """A message's passages as one string of bytes, cut into words."""
 
-    def __init__(self, heading: list[Passage], structure: list[Passage], text: list[Passage]) -> None:
-        self.places, passages = zip(*heading, *structure, *text, strict=True)
+    def __init__(self, fields: Sequence[list[Passage]]) -> None:
+        """`fields` has the passages of each field up to LATIN, which is the text."""
+        self.places, passages = zip(*chain(*fields), strict=True)
+        *_, text = openings = [*accumulate(map(len, fields[:-1]))]
         self.offsets = [0, *accumulate([len(passage) + len(_JOINT) for passage in passages])]
         self._cased = _JOINT.join([b"", *passages, b" "])
         self._lower = self._cased.lower()
         self._slices = Slices(self._lower)
-        self._text_at = self.offsets[len(heading) + len(structure)]
+        self._text_at = self.offsets[text]
         self._starts, self._ends = _words(self._lower, self._text_at)
 
         # These have an item for each word but the last edge.
         firsts = self._starts.searchsorted(self.offsets)
-        self._first_of_text = int(firsts[len(heading) + len(structure)])
+        self._first_of_text = int(firsts[text])
         self._salts = np.array([*map(hashing.salt, self.places)]).repeat(firsts[1:] - firsts[:-1])
-        self._fields = self._pair_fields = np.zeros(len(self._salts), np.uint32)  # Field.HEADER
-        self._fields[firsts[len(heading)] :] = Field.STRUCTURE.value
-        self._fields[self._first_of_text :] = Field.LATIN.value
+        self._fields = self._pair_fields = np.zeros(len(self._salts), np.uint32)
+        for field, opening in enumerate(openings, 1):
+            self._fields[firsts[opening] :] = field
 
         self._ascii = self._lower.isascii()
         if not self._ascii:

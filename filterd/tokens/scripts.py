@@ -33,8 +33,6 @@ def _fields_by_prefix() -> NDArray[np.uint32]:
         "\u3040": Field.KANA,
         "\u3100": Field.HAN,
         "\ua000": Field.OTHER_SCRIPT,
-        "\uac00": Field.HANGUL,
-        "\ue000": Field.OTHER_SCRIPT,
         "\U0001f000": Field.HEADER,
         "\U00020000": Field.HAN,
     }

@@ -25,7 +25,7 @@ class Tokenizer:
 
     def features(self, raw: bytes) -> Features:
         """The message's features, with EVERY_MESSAGE first. Any bytes will do."""
-        found = list(Sheet(*self._reader.read(raw)).tokens())
+        found = list(Sheet(self._reader.read(raw)).tokens())
         hashes = np.concatenate([tokens.hashes for tokens in found])
         fields = np.concatenate([tokens.fields for tokens in found])
         features = np.concatenate((_MARKER, _MARKER, to_features(hashes, fields)))
@@ -36,7 +36,7 @@ class Tokenizer:
 
     def names(self, raw: bytes) -> dict[int, str]:
         """A readable token, such as "subject:free", for each feature but the marker."""
-        sheet = Sheet(*self._reader.read(raw))
+        sheet = Sheet(self._reader.read(raw))
         names: dict[int, str] = {}
         for tokens in sheet.tokens():
             features = to_features(tokens.hashes, tokens.fields).tolist()

@@ -109,3 +109,18 @@ def test_a_user_can_change_their_mind_about_a_campaign(mail):
         features = message("ham", 999, route=route)
         user.add(label, features, model.personal_weight(label, features, user))
     assert model.score(message("ham", 999, route="e"), user) >= TAG_AT
+
+
+def test_a_report_reaches_the_next_issue_and_not_a_forger_of_its_sender(mail):
+    def issue(sender, *kinds):
+        chance = random.Random(str(kinds))
+        text = " ".join(word for kind in kinds for word in words(kind, 60, chance, "abcdefghijklmnop"))
+        return tokenizer.features(f"From: {sender}\n\n{text}".encode())
+
+    model, user, sender = taught(mixed(mail)), Personal(), "Weekly Digest <digest@paper.test>"
+    user.add("spam", first := issue(sender, "ham", "one"), model.personal_weight("spam", first, user))
+    following, unrelated = issue(sender, "ham", "one", "two"), issue(sender, "news")
+    assert model.score(following, user) > model.score(
+        issue("Someone <else@other.invalid>", "ham", "one", "two"), user
+    )
+    assert model.score(unrelated, user) < TAG_AT
