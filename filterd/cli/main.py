@@ -20,6 +20,7 @@ COMMANDS = {
     "explain": "show the tokens behind a score",
     "evaluate": "measure accuracy on your own mail, without touching the store",
     "status": "show the store and what the model has learned",
+    "doctor": "check the whole set-up, and say how to mend it",
     "history": "search recent verdicts",
     "lessons": "list what was learned, from whom and when",
     "undo": "take back a selection of lessons",

@@ -1,0 +1,1 @@
+"""Look an installation over, with the daemon's own code, and say how to mend what is wrong."""

@@ -1,0 +1,37 @@
+"""Every check, in order. One that fails does not stop the rest."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+
+from filterd.config import Config
+from filterd.doctor import daemon, gtube, model, next_hop, settings, store
+from filterd.doctor.finding import Finding, fault
+from filterd.engine.engine import Engine
+from filterd.engine.opening import open_store
+from filterd.errors import FilterdError
+
+
+def examine(config: Config, send_to: str | None) -> Iterator[tuple[str, Finding]]:
+    yield from _about("config", settings.check(config))
+    engine = None
+    with ExitStack() as stack:
+        try:
+            db = stack.enter_context(open_store(config))
+            yield from _about("store", store.check(db, config))
+            loading = Engine(config, db)
+            loading.copy.catch_up()
+            engine = loading
+            yield from _about("model", model.check(engine))
+        except FilterdError as error:
+            yield "store", fault(error, store.remedy(config))
+        yield from _about("next hop", next_hop.check(config))
+        running = list(daemon.check(config, engine))
+        yield from _about("daemon", running)
+        is_well = all(finding.level != "FAULT" for finding in running)
+        yield from _about("GTUBE", gtube.check(config, engine, ask_daemon=is_well))
+        if send_to:
+            yield "GTUBE", gtube.send(config, send_to)
+
+
+def _about(topic: str, findings: Iterable[Finding]) -> Iterator[tuple[str, Finding]]:
+    return ((topic, finding) for finding in findings)

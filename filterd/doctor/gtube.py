@@ -1,0 +1,97 @@
+"""Send the message that every filter calls spam. Only `send` can deliver it to anyone."""
+
+import asyncio
+import email.utils
+import json
+import re
+from collections.abc import Iterator
+from contextlib import closing
+
+from filterd.config import Config, Endpoint
+from filterd.delivery.client import Client, Route
+from filterd.delivery.destination import DeliveryFailed
+from filterd.doctor import reach
+from filterd.doctor.finding import PATIENCE_SECONDS, Finding, fault, ok
+from filterd.engine.engine import Engine
+from filterd.policy.decision import GTUBE, Verdict
+from filterd.policy.marking import Marked
+
+
+def check(config: Config, engine: Engine | None, ask_daemon: bool) -> Iterator[Finding]:
+    """Through the daemon's doors that deliver nothing; without one, through the same code in this process."""
+    raw, asked = _message(config), False
+    try:
+        if ask_daemon and config.api_token and config.http_listen and config.http_listen.port:
+            asked = True
+            yield _by_api(config.http_listen, config.api_token, raw)
+        if ask_daemon and config.spamd_listen and config.spamd_listen.port:
+            asked = True
+            yield _by_spamd(config.spamd_listen, raw)
+    except OSError as error:
+        yield fault(f"the daemon did not answer: {error}", "Read `journalctl -u filterd`.")
+    if engine and not asked:
+        yield _judge(engine.check(raw).verdict, "in this process; the daemon was not asked")
+
+
+def send(config: Config, recipient: str) -> Finding:
+    if not (config.listen and config.relay):
+        return fault("--send-to needs the SMTP proxy", "Send a GTUBE message to your mail server instead.")
+    way = Route(reach.local(config.listen), False, config.our_name, None, PATIENCE_SECONDS, PATIENCE_SECONDS)
+    try:
+        reply = (
+            asyncio.run(_offer(way, recipient, _message(config, recipient))).decode(errors="replace").strip()
+        )
+    except DeliveryFailed as error:
+        return fault(error, "See that the daemon runs, and read `journalctl -u filterd`.")
+    if reply.startswith("2"):
+        return ok(f"the proxy relayed it to {recipient}; look for it in Junk")
+    if "refused as spam" in reply:
+        return ok("the proxy refused it as spam")
+    return fault(f"it was not taken: {reply}", "Name an address of your own, and read the next hop's log.")
+
+
+async def _offer(way: Route, recipient: str, raw: bytes) -> bytes:
+    """The last reply. The sender is empty, so that nothing bounces."""
+    with closing(await Client.connect(way, Client.close)) as client:
+        reply = await client.begin(b"MAIL FROM:<>\r\n", {}, ())
+        if reply.startswith(b"2"):
+            reply = await client.recipient(f"RCPT TO:<{recipient}>\r\n".encode())
+        if reply.startswith(b"2"):
+            [reply] = await client.deliver(Marked(b"", raw, 0), is_junk=False)
+        return reply
+
+
+def _message(config: Config, recipient: str = "undisclosed-recipients:;") -> bytes:
+    head = [
+        f"From: filterd doctor <postmaster@{config.our_name}>",
+        f"To: {recipient}",
+        "Subject: A test of the spam filter",
+        f"Date: {email.utils.formatdate()}",
+        f"Message-ID: {email.utils.make_msgid(domain=config.our_name)}",
+    ]
+    return "\r\n".join([*head, "", GTUBE.decode(), ""]).encode()
+
+
+def _by_api(listener: Endpoint, token: str, raw: bytes) -> Finding:
+    status, body = reach.request(listener, "/v1/check", raw, token)
+    if status in (401, 403):
+        return fault(
+            "the daemon does not know this FILTERD_API_TOKEN", "Restart it if the token has changed."
+        )
+    return _judge(json.loads(body)["verdict"] if status == 200 else body.strip(), "through the daemon's API")
+
+
+def _by_spamd(listener: Endpoint, raw: bytes) -> Finding:
+    with reach.connect(listener) as connection, connection.makefile("rb") as replies:
+        connection.sendall(b"SYMBOLS SPAMC/1.5\r\nContent-length: %d\r\n\r\n%s" % (len(raw), raw))
+        reply = replies.read(4096).decode(errors="replace")
+    found = re.search(r"FILTERD_([A-Z]+)", reply)
+    return _judge(found[1].lower() if found else reply.strip(), "through the daemon's spamd door")
+
+
+def _judge(answer: str, where: str) -> Finding:
+    if answer == Verdict.SPAM:
+        return ok(f"spam, {where}")
+    return fault(
+        f"{answer}, {where}", "Run `filterd resume` if it is paused; otherwise read the daemon's log."
+    )
