@@ -1,6 +1,6 @@
 """sandbox.py UNIT COMMAND...: run a command under a unit's limits on system calls and memory, without systemd.
 
-A call that systemd would only refuse kills the process here, so that none goes unnoticed.
+A call that systemd would only refuse kills the process here, so that a new one is noticed.
 """
 
 import ctypes

@@ -25,7 +25,7 @@ class Exim:
         program = subprocess.check_output([Path(__file__).with_name("unpack-exim")], text=True).strip()
         self.folder, self.port = open_folder(), free_port()
         shutil.chown(self.folder, "Debian-exim")
-        main = (DEPLOY / "exim/main.conf").read_text().replace("10030", str(spamd_port))
+        main = (DEPLOY / "exim/main.conf").read_text().replace("1783", str(spamd_port))
         (self.folder / "exim.conf").write_text(f"""
 {main.replace("/etc/exim4", str(DEPLOY / "exim"))}
 {macros}
