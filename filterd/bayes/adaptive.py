@@ -1,6 +1,6 @@
 """The default scoring: Naive Bayes likelihood ratios, made comparable between messages.
 
-docs/maths.md derives each step. Every constant here was tuned on all the corpora at once.
+docs/maths.md gives each step. Every constant here was tuned on all the corpora at once.
 """
 
 import math
