@@ -7,7 +7,6 @@ tables sms-spam.csv and zh-categories.tsv. bogofilter is run beside filterd if i
 """
 
 import argparse
-import heapq
 import json
 import random
 import shutil
@@ -15,15 +14,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from statistics import geometric_mean, mean
 
 from filterd import corpus
-from filterd.bayes import Model, Personal, Settings, Weights
+from filterd.bayes import Model, Personal, PersonalLesson, Settings
 from filterd.config import Config
 from filterd.evaluation.roc import Roc
 from filterd.mail import stamp
@@ -202,37 +200,12 @@ def personal(corpora: Path) -> None:
     ):
         user, own = Personal(), [at for at in reports if every[at][0] == truth][:count]
         for at in own:
-            user.add(label, every[at][1], model.personal_weight(label, every[at][1], user))
+            user.add(PersonalLesson(label, every[at][1], model.personal_weight(label, every[at][1], user)))
         reported = {senders[at] for at in own}
         others = judged(model, (every[at] for at in rest if senders[at] not in reported), user)
         print(
             f"After {count} {truth} reported as {label}, the user's mail from other senders: {rates(others)}"
         )
-
-
-def window(corpora: Path) -> None:
-    """Keep a tenth of each class, as a memory budget would."""
-    print("(1-ROCA)% on", ", ".join(ENGLISH), "and their geometric mean, by which lessons are evicted first")
-    orders: dict[str, Callable[[Weights], int]] = {
-        "oldest": lambda weights: 0,
-        "hard == 0": lambda weights: weights.hard > 0,
-        "least hard": lambda weights: weights.hard,
-    }
-    for title, rank in orders.items():
-        row(title, [one_minus_roca(list(windowed(lessons(corpora / name), rank))) for name in ENGLISH])
-
-
-def windowed(every: list[Lesson], rank: Callable[[Weights], int]) -> Iterator[tuple[str, float]]:
-    model, sizes = Model(Settings()), Counter(label for label, _ in every)
-    kept: dict[str, list[tuple[int, int, Weights]]] = {label: [] for label in sizes}
-    for at, (label, features) in enumerate(every):
-        yield label, model.score(features)
-        weights = model.weigh(label, features)
-        model.add(label, features, weights)
-        heapq.heappush(kept[label], (rank(weights), at, weights))
-        if len(kept[label]) > sizes[label] // 10:
-            _, old, weights = heapq.heappop(kept[label])
-            model.add(label, every[old][1], (-weights.plain, -weights.hard))
 
 
 def tables(corpora: Path) -> None:
@@ -265,7 +238,7 @@ def cost(corpora: Path) -> None:
 
 def main() -> None:
     sections = {
-        one.__name__: one for one in (threshold, few_lessons, order, language, personal, window, tables, cost)
+        one.__name__: one for one in (threshold, few_lessons, order, language, personal, tables, cost)
     }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter

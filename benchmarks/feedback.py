@@ -55,41 +55,40 @@ def wrong_reports(engine, redis, pairs):
             )
 
 
-def online(engine, redis, pairs):
+def online(engine, redis, pairs, user=None):
     """Score, then learn. Returns (1-ROCA)%, and the most that the store's keys took."""
     scores, peak = {"ham": [], "spam": []}, 0
     for number, (label, raw) in enumerate(pairs):
-        scores[label].append(engine.check(raw).model_score or 0)
-        engine.learn(raw, label)
-        if number % 20 == 0:
+        scores[label].append(engine.check(raw, user).model_score)
+        engine.learn(raw, label, user)
+        if number % 50 == 0:
             keys = redis.client.scan_iter(f"{engine.config.redis_prefix}:*")
             peak = max(peak, sum(redis.client.memory_usage(key, samples=0) for key in keys))
         engine.writer.fold_if_due(engine.writer.head)
     return Roc(**scores).area().percent, peak / 2**20
 
 
-def budget(open_engine, redis, pairs):
-    with open_engine(redis_prefix="unbounded") as engine:
-        print("unbounded: (1-ROCA)% {:.4f}, at most {:.1f} MB".format(*online(engine, redis, pairs)))
-        shares = engine.writer.shares(engine.writer.head)
+def replays(open_engine, redis, name, pairs):
+    with open_engine(redis_prefix=f"{name}-unbounded") as engine:
+        print(name, "unbounded: (1-ROCA)% {:.3f}, at most {:.1f} MB".format(*online(engine, redis, pairs)))
+        head, shares = engine.writer.head, engine.writer.shares(engine.writer.head)
         size = int(
-            engine.writer.limit(engine.writer.head)
-            * sum(s.used for s in shares)
-            / sum(s.allowed for s in shares)
-            / 10
+            engine.writer.limit(head) * sum(s.used for s in shares) / sum(s.allowed for s in shares) / 10
         )
-    with open_engine(redis_prefix="bounded", budget=size) as engine:
-        figures = online(engine, redis, pairs)
-        held = sum(engine.writer.head.by_share("count").values())
+    with open_engine(redis_prefix=f"{name}-bounded", budget=size) as engine:
+        loss, peak = online(engine, redis, pairs)
+        held = f"{sum(engine.writer.head.by_share('count').values())} of {len(pairs):,} lessons"
         print(
-            f"a budget of {size / 2**20:.1f} MB, which holds {held} of {len(pairs):,} lessons: "
-            + "(1-ROCA)% {:.4f}, at most {:.1f} MB".format(*figures)
+            f"{name} in {size / 2**20:.1f} MB, which holds {held}: (1-ROCA)% {loss:.3f}, at most {peak:.1f} MB"
         )
+    with open_engine(redis_prefix=f"{name}-user", reports_per_hour=len(pairs)) as engine:
+        loss, _ = online(engine, redis, pairs, "alice@example.org")
+        print(f"{name} taught by one user alone, for that user: (1-ROCA)% {loss:.3f}")
 
 
 def history(engine, redis, site, pairs):
     rng, samples = random.Random(1), [engine.check(raw, "a@example.org") for _, raw in pairs[:500]]
-    made = [(engine.checker.record(checked), checked.features) for checked in samples]
+    made = [(engine.checker.record(checked), checked.reading.features) for checked in samples]
     for _ in range(100_000 // len(made)):
         fresh = [
             ({**r, "id": records.new_id(), "users": [f"u{rng.randrange(100)}@example.org"]}, f)
@@ -118,8 +117,9 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("corpora", help="a folder that holds spamassassin/index")
-    pairs = mail.read(parser.parse_args().corpora, "spamassassin")
+    parser.add_argument("corpora", help="a folder that holds spamassassin/index and enron1/index")
+    corpora = parser.parse_args().corpora
+    pairs = mail.read(corpora, "spamassassin")
     with tempfile.TemporaryDirectory() as folder:
         redis = Redis(Path(folder, "redis"))
 
@@ -129,7 +129,8 @@ def main():
         try:
             with open_engine() as engine:
                 wrong_reports(engine, redis, pairs)
-                budget(open_engine, redis, pairs)
+                for name in "spamassassin", "enron1":
+                    replays(open_engine, redis, name, mail.read(corpora, name))
                 history(engine, redis, Site(Path(folder), redis=redis.url), pairs)
         finally:
             redis.kill()

@@ -22,7 +22,15 @@ def main():
     (folder / "inputs").mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds):
         (folder / "inputs" / f"seed{number}").write_bytes(seed)
-    options = [f"-max_total_time={seconds}", "-timeout=5", "-max_len=30000", f"-artifact_prefix={folder}/"]
+    # atheris itself grows with every run, so only single allocations are limited.
+    options = [
+        f"-max_total_time={seconds}",
+        "-timeout=5",
+        "-rss_limit_mb=0",
+        "-malloc_limit_mb=1024",
+        "-max_len=30000",
+        f"-artifact_prefix={folder}/",
+    ]
     atheris.Setup([sys.argv[0], *options, str(folder / "inputs")], lambda data: parse(data) and None)
     atheris.Fuzz()
 

@@ -4,6 +4,7 @@ docs/maths.md gives each step. Every constant here was tuned on all the corpora 
 """
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from filterd.bayes.counts import HARD, PLAIN, Counts, Floats, field_spans
+from filterd.bayes.personal import WEIGHT, Personal, Rows
 from filterd.bayes.settings import UNIT, Settings, Weights
 from filterd.tokens.fields import Features, Field
 
@@ -53,44 +55,50 @@ def say(field: int, size: int) -> float:
 class Adaptive:
     """A view of the counts: make a new one when they change. Features come without the marker."""
 
-    def __init__(self, counts: Counts, settings: Settings) -> None:
+    def __init__(self, counts: Counts, settings: Settings, personal: Personal | None = None) -> None:
+        """With `personal`, that user's private counts are added to the shared ones."""
         self._counts = counts
         self._settings = settings
         self._alpha = UNIT * (ALPHA if settings.alpha is None else settings.alpha)
         fold = _folding(tuple(counts.labels), settings.spam_classes)
         self._fold = fold.astype(np.float32)
-        self._lessons: list[float] = (fold @ counts.lessons.ravel()).tolist()
-        self._totals: list[list[float]] = (counts.totals.reshape(len(Field), -1) @ fold.T).tolist()
+        sums = np.concatenate([counts.lessons[None], counts.totals]).reshape(1 + len(Field), -1) @ fold.T
+        for label, private in personal.private.items() if personal else ():
+            sums += private @ _folding((label,), settings.spam_classes).T
+        self._lessons: list[float]
+        self._totals: list[list[float]]
+        self._lessons, *self._totals = sums.tolist()
         self._scales: dict[int, Singles] = {}
 
-    def shares(self, features: Features) -> Floats:
-        """Each feature's part of the score."""
-        _, ratios, factors, sizes = self._evidence(features)
-        shares: Floats = (np.repeat(factors, sizes, axis=0).T * ratios).sum(axis=0)
-        return POINTS * shares
-
-    def score(self, features: Features) -> float:
-        return POINTS * self._evidence(features).total
+    def judge(self, features: Features, own: Rows | None = None) -> tuple[float, Callable[[], Floats]]:
+        """The score, and a function that gives each feature's part of it."""
+        total, ratios, factors, sizes = self._evidence(features, own)
+        return (
+            POINTS * total,
+            lambda: POINTS * (np.array(factors).T.repeat(sizes, axis=1) * ratios).sum(axis=0),
+        )
 
     def category(self, features: Features) -> str:
         columns, terms = self._category_terms(features)
         return self._counts.labels[columns[int(terms.sum(axis=0).argmax())]]
 
-    def weigh(self, label: str, features: Features) -> Weights:
+    def weigh(self, label: str, features: Features, own: Rows | None = None) -> Weights:
         """Mail that the model already knows adds little; a report that it finds absurd is likely a slip."""
         counts = self._counts
         two_sided = counts.sides(self._settings.spam_classes) == 2
-        margin = self._evidence(features).total * self._settings.sign(label) if two_sided else 0.0
+        margin = self._evidence(features, own).total * self._settings.sign(label) if two_sided else 0.0
         need = 1 - margin / SURE
         if len({label, *counts.taught}) > 2 or not two_sided:
             need = max(need if two_sided else 0.0, 1 - self._category_margin(label, features) / CATEGORY_SURE)
         belief = math.exp(DISBELIEF * min(0.0, margin + UNLIKELY))
         return Weights(UNIT, round(UNIT * min(1.0, max(0.0, need)) * belief))
 
-    def _evidence(self, features: Features) -> _Evidence:
+    def _evidence(self, features: Features, own: Rows | None) -> _Evidence:
         lessons = self._lessons
         rows = self._counts.table.get(features).reshape(len(features), -1)
         seen = self._fold @ rows.astype(np.float32).T
+        for label, private in own.items() if own else ():
+            seen += _folding((label,), self._settings.spam_classes) @ private[:, :WEIGHT].T
         common = seen[0] + seen[1]
         common *= COMMON / (lessons[0] + lessons[1])
         common += 1
@@ -98,9 +106,9 @@ class Adaptive:
         fields, starts, sizes = field_spans(features)
         trusts = []
         for field, start, size in zip(fields, starts, sizes, strict=True):
-            own = seen[:, start : start + size]
-            trusts.append(_trust(field, own, lessons, self._totals[field]))
-            own *= self._scale(field)
+            part = seen[:, start : start + size]
+            trusts.append(_trust(field, part, lessons, self._totals[field]))
+            part *= self._scale(field)
 
         seen += 1
         ratios = np.log(seen[1::2] / seen[::2])
@@ -155,7 +163,7 @@ class Adaptive:
         return float(ratios.sum()) / math.sqrt(ratios @ ratios + DOUBT * len(ratios))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=64)
 def _folding(labels: tuple[str, ...], spam_classes: frozenset[str]) -> Floats:
     """The matrix that sums a row of counts into four: plain ham, plain spam, hard ham and hard spam."""
     fold = np.zeros((2, 2, len(labels), 2))

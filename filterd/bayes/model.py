@@ -1,5 +1,8 @@
 """The model that the rest of filterd talks to."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -10,6 +13,13 @@ from filterd.bayes.resemblance import Resemblance
 from filterd.bayes.settings import UNIT, Settings, Weights
 from filterd.bayes.textbook import Textbook
 from filterd.tokens.fields import Features
+
+
+class Judgement(NamedTuple):
+    score: float  # Above 0 leans to spam. It is 0 when the model is untrained.
+    shared: float  # The same, without the user's own lessons.
+    # Each feature's share of the score, as it was then. The marker has a textbook model's prior.
+    shares: Callable[[], Floats]
 
 
 class Model:
@@ -48,28 +58,34 @@ class Model:
         labels = self._counts.labels
         return int(self._counts.lessons[labels.index(label), PLAIN]) / UNIT if label in labels else 0.0
 
-    def score(self, features: Features, personal: Personal | None = None) -> float:
-        """Above 0 leans to spam. It is 0 when the model is untrained."""
+    def judge(self, features: Features, personal: Personal | None = None) -> Judgement:
         tokens = _unmarked(features)
         if not self.trained or not len(tokens):
-            return 0.0
-        score = self._scorer.score(tokens)
-        if personal and personal.labels:
-            score += float(self._resemblance(tokens, personal).pull(score).sum())
-        return score
+            return Judgement(0.0, 0.0, lambda: np.zeros(len(features)))
+        counted, parts = self._scorer.judge(tokens)
+        shared, pull = counted, None
+        if personal and personal.lessons:
+            own = personal.get(tokens)
+            if personal.private and self.settings.training == "adaptive":
+                counted, parts = Adaptive(self._counts, self.settings, personal).judge(tokens, own)
+            pull = Resemblance(tokens, own, personal.lessons, self._counts, self.settings).pull(counted)
+
+        def shares() -> Floats:
+            found = np.zeros(len(features))
+            found[-len(tokens) :] = parts()
+            if has_marker(features) and self.settings.training == "textbook":
+                found[0] = counted - found.sum()
+            if pull is not None:
+                found[-len(tokens) :] += pull
+            return found
+
+        return Judgement(counted if pull is None else counted + float(pull.sum()), shared, shares)
+
+    def score(self, features: Features, personal: Personal | None = None) -> float:
+        return self.judge(features, personal).score
 
     def explain(self, features: Features, personal: Personal | None = None) -> Floats:
-        """Each feature's share of the score. The marker has what no token does, such as a textbook prior."""
-        shares, tokens = np.zeros(len(features)), _unmarked(features)
-        if not self.trained or not len(tokens):
-            return shares
-        score = self._scorer.score(tokens)
-        shares[-len(tokens) :] = self._scorer.shares(tokens)
-        if has_marker(features) and self.settings.training == "textbook":
-            shares[0] = score - shares.sum()
-        if personal and personal.labels:
-            shares[-len(tokens) :] += self._resemblance(tokens, personal).pull(score)
-        return shares
+        return self.judge(features, personal).shares()
 
     def category(self, features: Features) -> str:
         """The likeliest label, on either side."""
@@ -83,19 +99,21 @@ class Model:
         posterior = textbook.log_probabilities(_unmarked(features))
         return dict(zip(textbook.labels, posterior.tolist(), strict=True))
 
-    def weigh(self, label: str, features: Features) -> Weights:
-        """What a new lesson should add."""
+    def weigh(self, label: str, features: Features, personal: Personal | None = None) -> Weights:
+        """What a new lesson should add to the shared counts, or with `personal` to that user's private ones."""
         tokens = _unmarked(features)
         if self.settings.training == "adaptive" and len(tokens):
-            return Adaptive(self._counts, self.settings).weigh(label, tokens)
+            own = personal.get(tokens) if personal else None
+            return Adaptive(self._counts, self.settings, personal).weigh(label, tokens, own)
         return Weights(UNIT, UNIT)
 
     def personal_weight(self, label: str, features: Features, personal: Personal) -> int:
-        """What a user's new lesson should add to their own table, so that the next copy obeys it."""
+        """How strongly a user's new lesson must pull, so that the next copy obeys it."""
         tokens = _unmarked(features)
         if not len(tokens):
             return UNIT
-        return self._resemblance(tokens, personal).weight_to_teach(self.settings.sign(label))
+        resemblance = Resemblance(tokens, personal.get(tokens), personal.lessons, self._counts, self.settings)
+        return resemblance.weight_to_teach(self.settings.sign(label))
 
     @property
     def _scorer(self) -> Adaptive | Textbook:
@@ -103,9 +121,6 @@ class Model:
             kind = Adaptive if self.settings.training == "adaptive" else Textbook
             self._view = kind(self._counts, self.settings)
         return self._view
-
-    def _resemblance(self, tokens: Features, personal: Personal) -> Resemblance:
-        return Resemblance(tokens, personal, self._counts, self.settings)
 
 
 def _unmarked(features: Features) -> Features:

@@ -1,57 +1,74 @@
 """One user's own lessons."""
 
 from collections.abc import Iterable
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from filterd.tokens.fields import Features
+from filterd.bayes import sparse
+from filterd.bayes.counts import field_spans
+from filterd.bayes.settings import Weights
+from filterd.tokens.fields import Features, Field
+
+WEIGHT = 2  # In a row, it follows the private plain and hard counts.
+SHARED = Weights(0, 0)
+
+Rows = dict[str, NDArray[np.int32]]  # For a message's features, by label.
+
+
+class PersonalLesson(NamedTuple):
+    label: str
+    features: Features
+    weight: int  # How strongly a copy of it is pulled to its label.
+    private: Weights = SHARED  # What it counts for this user, if the shared counts left it out.
 
 
 class Personal:
-    """For each label, sorted features and their summed weights: eight bytes a feature and no slack."""
+    """A sparse column per label: sixteen bytes a feature and no slack."""
 
     def __init__(self) -> None:
         self.lessons = 0
-        self._columns: dict[str, tuple[Features, NDArray[np.int32]]] = {}
+        self._columns: dict[str, sparse.Column] = {}
+        # Sums of the private counts by label: a row for the lessons themselves, then one per field.
+        self.private: dict[str, NDArray[np.int64]] = {}
 
     @classmethod
-    def of(cls, lessons: Iterable[tuple[str, Features, int]]) -> Self:
-        """The sum of (label, features, weight) lessons, sorted once instead of once each."""
-        by_label: dict[str, list[tuple[Features, int]]] = {}
-        for label, features, weight in lessons:
-            by_label.setdefault(label, []).append((features, weight))
-        personal = cls()
-        for label, group in by_label.items():
-            personal._merge(label, group)
+    def of(cls, lessons: Iterable[PersonalLesson]) -> Self:
+        """Sorted once, instead of once for each lesson."""
+        personal, by_label = cls(), dict[str, list[PersonalLesson]]()
+        for lesson in lessons:
+            by_label.setdefault(lesson.label, []).append(lesson)
+            personal._tally(lesson, 1)
+        for label, own in by_label.items():
+            rows = [(*lesson.private, lesson.weight) for lesson in own]
+            personal._columns[label] = sparse.of_lessons([lesson.features for lesson in own], rows)
         return personal
 
-    def add(self, label: str, features: Features, weight: int) -> None:
-        """Add a lesson, or with a negative weight take it back."""
-        self._merge(label, [(features, weight)])
-
-    @property
-    def labels(self) -> list[str]:
-        return list(self._columns)
+    def add(self, lesson: PersonalLesson, sign: int = 1) -> None:
+        """With a sign of -1, take it back."""
+        self._tally(lesson, sign)
+        row = sign * np.array([*lesson.private, lesson.weight], np.int32)
+        if old := self._columns.pop(lesson.label, None):
+            column = sparse.with_lesson(old, lesson.features, row)
+        else:
+            column = sparse.of_lessons([lesson.features], [row])
+        if len(column[0]):
+            self._columns[lesson.label] = column
 
     @property
     def nbytes(self) -> int:
-        return sum(keys.nbytes + weights.nbytes for keys, weights in self._columns.values())
+        return sum(keys.nbytes + counts.nbytes for keys, counts in self._columns.values())
 
-    def get(self, label: str, features: Features) -> NDArray[np.int32]:
-        """The weight of each feature under one of `labels`."""
-        keys, weights = self._columns[label]
-        places = keys.searchsorted(features)
-        found: NDArray[np.bool_] = keys.take(places, mode="clip") == features
-        return weights.take(places, mode="clip") * found
+    def get(self, features: Features) -> Rows:
+        return {label: sparse.rows_of(column, features) for label, column in self._columns.items()}
 
-    def _merge(self, label: str, lessons: list[tuple[Features, int]]) -> None:
-        self.lessons += sum((weight > 0) - (weight < 0) for _, weight in lessons)
-        parts = [(features, np.full(len(features), weight, np.int32)) for features, weight in lessons]
-        if label in self._columns:
-            parts.append(self._columns.pop(label))
-        keys, places = np.unique(np.concatenate([part[0] for part in parts]), return_inverse=True)
-        sums = np.bincount(places, np.concatenate([part[1] for part in parts]))
-        if (kept := sums != 0).any():
-            self._columns[label] = keys[kept], sums[kept].astype(np.int32)
+    def _tally(self, lesson: PersonalLesson, sign: int) -> None:
+        self.lessons += sign
+        if lesson.private.plain:
+            sizes = np.zeros((1 + len(Field), 1), np.int64)
+            fields, _, own = field_spans(lesson.features[1:])
+            sizes[0], sizes[1:, 0][fields] = 1, own
+            sums = self.private.pop(lesson.label, 0) + sign * sizes * lesson.private
+            if sums.any():
+                self.private[lesson.label] = sums

@@ -1,6 +1,6 @@
 """How a user's own lessons move the shared score: by how much a message resembles them.
 
-Adding them to the shared counts would not do. To turn one message, its common words would have to
+Counting them like any lesson is not enough. To turn one message, its common words would have to
 outweigh the whole site's, and would then turn the user's other mail too.
 """
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from filterd.bayes.adaptive import say
 from filterd.bayes.counts import PLAIN, Counts, Floats, field_spans
-from filterd.bayes.personal import Personal
+from filterd.bayes.personal import WEIGHT, Rows
 from filterd.bayes.settings import UNIT, Settings
 from filterd.tokens.fields import FIELD_SHIFT, Features, Field
 
@@ -25,17 +25,19 @@ MAX_WEIGHT = 1024 * UNIT
 class Resemblance:
     """Of one message, whose features come without the marker, to one user's lessons."""
 
-    def __init__(self, features: Features, personal: Personal, counts: Counts, settings: Settings) -> None:
+    def __init__(
+        self, features: Features, own: Rows, lessons: int, counts: Counts, settings: Settings
+    ) -> None:
         self._net, self._gross = np.zeros((2, len(features)))
-        for label in personal.labels:
-            weights = personal.get(label, features)
+        for label, rows in own.items():
+            weights = rows[:, WEIGHT]
             self._net += settings.sign(label) * weights
             self._gross += weights
 
         plain = counts.table.get(features)[:, :, PLAIN] @ np.ones(len(counts.labels))
         rates = np.minimum(1, (plain + UNIT) / (counts.lessons[:, PLAIN].sum() + 2 * UNIT))
         # The more lessons a user has, the more of any message they hold by chance.
-        self._gross += UNIT * max(1, personal.lessons) * rates
+        self._gross += UNIT * max(1, lessons) * rates
         # A rare feature says more about which message this is.
         rarity = 0.1 - np.log(rates)
         fields, starts, sizes = field_spans(features)

@@ -1,6 +1,7 @@
 """Naive Bayes as the books give it, on the plain counts of the labels that have lessons."""
 
 from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 
@@ -35,20 +36,18 @@ class Textbook:
             ]
 
     def log_probabilities(self, features: Features) -> Floats:
-        joint: Floats = self._terms(features).sum(axis=0) + self._base
+        return self._posterior(self._terms(features))
+
+    def judge(self, features: Features) -> tuple[float, Callable[[], Floats]]:
+        """The log-odds of spam, and what each feature says for the likeliest class of each side."""
+        posterior = self._posterior(terms := self._terms(features))
+        sides = [np.where(side, posterior, -np.inf) for side in (self._spam, ~self._spam)]
+        spam, ham = map(np.logaddexp.reduce, sides)
+        return float(spam - ham), lambda: terms[:, sides[0].argmax()] - terms[:, sides[1].argmax()]
+
+    def _posterior(self, terms: Floats) -> Floats:
+        joint: Floats = terms.sum(axis=0) + self._base
         return joint - float(np.logaddexp.reduce(joint))
-
-    def score(self, features: Features) -> float:
-        """The log-odds of the spam classes against the rest."""
-        posterior = self.log_probabilities(features)
-        return float(np.logaddexp.reduce(posterior[self._spam]) - np.logaddexp.reduce(posterior[~self._spam]))
-
-    def shares(self, features: Features) -> Floats:
-        """What each feature says for the likeliest spam class against the likeliest other."""
-        terms, posterior = self._terms(features), self.log_probabilities(features)
-        spam, ham = (np.where(side, posterior, -np.inf).argmax() for side in (self._spam, ~self._spam))
-        shares: Floats = terms[:, spam] - terms[:, ham]
-        return shares
 
     def category(self, features: Features) -> str:
         return self.labels[self.log_probabilities(features).argmax()]

@@ -41,10 +41,10 @@ def run(args: argparse.Namespace, config: Config) -> int:
         check.warn_if_unable(engine)
         for item, raw in common.readable(found.items, found):
             checked = engine.check(raw, args.user, args.sender, args.client)
-            shared = checked.shared_score or 0
+            shared = checked.shared_score
             facts = {"path": item.name, **checked.summary(), "shared_score": round(shared, 2)}
-            tokens = engine.checker.tokens(checked, None if args.all else SHOWN)
-            _show(args, facts, (checked.model_score or 0) - shared, tokens)
+            tokens = checked.tokens(None if args.all else SHOWN)
+            _show(args, facts, checked.model_score - shared, tokens)
     return 1 if found.problems else 0
 
 

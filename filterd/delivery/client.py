@@ -17,8 +17,8 @@ LONGEST_REPLY = 64 * 1024
 LONGEST_XFORWARD = 500
 DATA = b"DATA\r\n"
 
-_REPLY = re.compile(rb"(?:[2-5][0-9][0-9]-[^\n]*+\n)*+[2-5][0-9][0-9](?: [^\n]*+|\r?)\n")
-_REPLY_SO_FAR = re.compile(rb"(?:[2-5][0-9][0-9]-[^\n]*+\n)*+[^\n]*+")
+_REPLY = re.compile(rb"(?:[2-5][0-9][0-9]-[^\n]*+\n)*[2-5][0-9][0-9](?: [^\n]*+|\r?)\n")
+_REPLY_SO_FAR = re.compile(rb"(?:[2-5][0-9][0-9]-[^\n]*+\n)*[^\n]*+")
 
 
 @dataclass(frozen=True)

@@ -211,9 +211,7 @@ class HttpDoor(Door):
         checked = await service.check(await service.on(raw, service.engine.as_received, raw), envelope)
         result = {"id": checked.id, **checked.summary()}
         if (explain := query.get("explain", "0").lower()) not in ("0", "false", "no"):
-            tokens = await service.on(
-                raw, service.engine.checker.tokens, checked, None if explain == "all" else EXPLAINED_TOKENS
-            )
+            tokens = checked.tokens(None if explain == "all" else EXPLAINED_TOKENS)
             result["tokens"] = [{"token": token, "weight": weight} for token, weight in tokens]
         await service.finish(checked, self.name)
         return result

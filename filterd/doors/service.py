@@ -83,10 +83,10 @@ class Service:
             metrics.comparisons.inc("spam" if verdict is Verdict.SPAM else "ham", other)
             line += f" other={other}"
         log.line(line)
-        if self.config.history and not failure and len(checked.features):
+        if self.config.history and not failure and checked.reading:
             try:
                 record = await self.on(checked.raw, self.engine.checker.record, checked)
-                self.engine.recorder.add(record, checked.features)
+                self.engine.recorder.add(record, checked.reading.features)
             except Exception as error:
                 metrics.errors.inc("history")
                 log.bug("history", error)

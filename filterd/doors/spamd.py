@@ -115,7 +115,7 @@ class SpamdDoor(Door):
             ]
             lines += [f"  rule {name}" for name in decision.rules]
             if decision.verdict is Verdict.SPAM:
-                tokens = self.service.engine.checker.tokens(checked, REPORTED_TOKENS)
+                tokens = checked.tokens(REPORTED_TOKENS)
                 lines += [f"{weight:6.2f} {marking.as_text(token)}" for token, weight in tokens]
             return "".join(line + "\n" for line in lines).encode()
         if verb not in ("PROCESS", "HEADERS"):

@@ -1,6 +1,6 @@
 """Divide the memory budget, so that a flood from one source or class pushes out only its own."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from filterd.store.head import Head
@@ -15,6 +15,7 @@ PARTS = {
     Source.TRAP: 0.05,
     Source.OUTGOING: 0.05,
 }
+MOST_COMPARED = 5000
 ONE_CLASS = (Source.TRAP, Source.OUTGOING)
 
 
@@ -40,3 +41,13 @@ def shares(budget: int, head: Head, labels: Collection[str]) -> list[Share]:
         allowed = budget * FOR_LESSONS * PARTS[source] / (1 if source in ONE_CLASS else classes)
         found.append(Share(source, label, count, costs.get((name, label), 0), max(1, int(allowed))))
     return found
+
+
+def first_to_go(share: Share, oldest: Callable[[int], list[tuple[int, str]]], count: int) -> list[str]:
+    """The keys of the lessons to evict, given a way to list the oldest with their hard weights.
+
+    The model rests on the administrator's few hard lessons, so among the older half of those the
+    easy ones go first. Elsewhere a hard lesson may be a wrong one, and must age out like any other.
+    """
+    among = min(share.lessons // 2, MOST_COMPARED) if share.source is Source.ADMINISTRATOR else 0
+    return [key for _, key in sorted(oldest(max(count, among)), key=lambda entry: entry[0])[:count]]

@@ -5,6 +5,7 @@ from time import perf_counter
 
 import numpy as np
 
+from filterd.bayes import Judgement
 from filterd.config import Config
 from filterd.engine.copy import LocalCopy
 from filterd.mail import addresses, identity, reports, stamp
@@ -12,12 +13,10 @@ from filterd.policy import marking
 from filterd.policy.decision import Decision, Policy, Thresholds, Verdict
 from filterd.policy.rules import Envelope
 from filterd.store import records
-from filterd.store.lesson import Features
 from filterd.telemetry import log, metrics
-from filterd.tokens import Tokenizer
+from filterd.tokens import Reading, Tokenizer
 
 RECORDED_TOKENS = 8
-NO_FEATURES = np.zeros(0, np.uint32)
 
 
 @dataclass(slots=True)
@@ -28,9 +27,8 @@ class Checked:
     users: list[str]
     policy: Policy
     decision: Decision
-    features: Features
-    model_score: float | None  # before the rules
-    shared_score: float | None  # without the recipient's own lessons
+    reading: Reading | None  # None if the parser failed
+    judgement: Judgement | None  # the model's, before the rules; None if there is no model
     category: str | None
     tokenize_seconds: float
     score_seconds: float
@@ -47,6 +45,28 @@ class Checked:
     def headers(self) -> list[marking.Header]:
         return marking.headers_for(
             self.policy, self.decision, self.id, self.category, self.envelope.recipients
+        )
+
+    @property
+    def model_score(self) -> float:
+        return self.judgement.score if self.judgement else 0.0
+
+    @property
+    def shared_score(self) -> float:
+        return self.judgement.shared if self.judgement else 0.0
+
+    def tokens(self, most: int | None = None) -> list[tuple[str, float]]:
+        """Readable tokens and their shares of the model's score, strongest first."""
+        if not self.reading:
+            return []
+        features = self.reading.features[1:]
+        shares = self.judgement.shares()[1:] if self.judgement else np.zeros(len(features))
+        weakness = -np.abs(shares)
+        chosen = weakness.argpartition(most)[:most] if most and most < len(shares) else np.arange(len(shares))
+        chosen = chosen[weakness[chosen].argsort()]
+        names = self.reading.names(features[chosen])
+        return list(
+            zip(map(names.__getitem__, features[chosen].tolist()), shares[chosen].tolist(), strict=True)
         )
 
     def summary(self) -> dict[str, object]:
@@ -90,53 +110,31 @@ class Checker:
     def check(self, raw: bytes, envelope: Envelope, users: list[str]) -> Checked:
         """Never raises: whatever a message does to the parser, it is passed on unscored."""
         copy, policy = self._copy, self.policy
-        features, score, shared, category = NO_FEATURES, None, None, None
+        reading = judgement = category = None
         started = tokenized = perf_counter()
         try:
-            features = self._tokenizer.features(raw)
+            reading = self._tokenizer.read(raw)
             tokenized = perf_counter()
             with copy.lock:
                 if copy.model.trained:
-                    score = shared = copy.model.score(features)
-                    if len(users) == 1 and (personal := copy.personal.get(users[0])):
-                        score = copy.model.score(features, personal)
-                    if self._config.classes:
-                        category = copy.model.category(features)
-            decision = policy.decide(raw, envelope, score, copy.head.paused)
+                    personal = copy.personal.get(users[0]) if len(users) == 1 else None
+                    judgement = copy.model.judge(reading.features, personal)
+                    if self._config.classes and not copy.head.paused:
+                        category = copy.model.category(reading.features)
+            decision = policy.decide(raw, envelope, judgement.score if judgement else None, copy.head.paused)
         except Exception as error:
             metrics.errors.inc("score")
             log.bug("score", error)
+            judgement = category = None
             decision = policy.decide(b"", envelope, None, copy.head.paused)
-        if decision.verdict is Verdict.UNSCORED:
-            category = None
         times = tokenized - started, perf_counter() - tokenized
         return Checked(
-            records.new_id(),
-            raw,
-            envelope,
-            users,
-            policy,
-            decision,
-            features,
-            score,
-            shared,
-            category,
-            *times,
+            records.new_id(), raw, envelope, users, policy, decision, reading, judgement, category, *times
         )
-
-    def tokens(self, checked: Checked, most: int | None = None) -> list[tuple[str, float]]:
-        """Readable tokens and their shares of the model's score, strongest first."""
-        with self._copy.lock:
-            personal = self._copy.personal.get(checked.users[0]) if len(checked.users) == 1 else None
-            shares = self._copy.model.explain(checked.features, personal)
-        names = self._tokenizer.names(checked.raw)
-        order = np.argsort(-np.abs(shares), kind="stable")
-        pairs = zip(checked.features[order].tolist(), shares[order].tolist(), strict=True)
-        return [(names[feature], share) for feature, share in pairs if feature in names][:most]
 
     def record(self, checked: Checked) -> records.Record:
         fields = stamp.key_fields(checked.raw)
-        strongest = self.tokens(checked, RECORDED_TOKENS) if checked.verdict is Verdict.SPAM else []
+        strongest = checked.tokens(RECORDED_TOKENS) if checked.verdict is Verdict.SPAM else []
         return {
             "id": checked.id,
             "identity": identity.identity(checked.raw, fields),
@@ -147,8 +145,8 @@ class Checker:
             ),
             "message_id": reports.message_id(fields.get(b"message-id", b"")),
             "score": checked.score,
-            "shared_score": round(checked.shared_score or 0, 2),
-            "model_score": round(checked.model_score or 0, 2),
+            "shared_score": round(checked.shared_score, 2),
+            "model_score": round(checked.model_score, 2),
             "tag_at": checked.decision.tag_at,
             "verdict": checked.verdict,
             "action": checked.decision.action,

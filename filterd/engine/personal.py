@@ -3,17 +3,17 @@
 from collections import OrderedDict
 from collections.abc import Iterable
 
-from filterd.bayes import Personal
+from filterd.bayes import UNIT, Personal, PersonalLesson, Weights
 from filterd.store.lesson import Lesson, Step
 
 MOST_LESSONS = 1000  # the newest, for one user
-CACHE_BYTES = 64 << 20
+CACHE_BYTES = 128 << 20
 
 
 class UserLessons:
     def __init__(self, lessons: Iterable[Lesson]) -> None:
         self.lessons = {lesson.key: lesson for lesson in lessons}  # oldest first
-        self.model = Personal.of((x.now.label, x.features, x.now.personal) for x in self.lessons.values())
+        self.model = Personal.of(map(_personal, self.lessons.values()))
         self._lesson_bytes = sum(map(_bytes, self.lessons.values()))
 
     @property
@@ -32,8 +32,14 @@ class UserLessons:
             self._add(lesson, -1)
 
     def _add(self, lesson: Lesson, sign: int) -> None:
-        self.model.add(lesson.now.label, lesson.features, sign * lesson.now.personal)
+        self.model.add(_personal(lesson), sign)
         self._lesson_bytes += sign * _bytes(lesson)
+
+
+def _personal(lesson: Lesson) -> PersonalLesson:
+    now = lesson.now
+    private = Weights(0 if now.plain else UNIT, now.private)
+    return PersonalLesson(now.label, lesson.features, now.personal, private)
 
 
 def _bytes(lesson: Lesson) -> int:

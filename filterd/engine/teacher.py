@@ -118,17 +118,18 @@ class Teacher:
             earlier = past[:1] + past[1:][1 - MOST_EARLIER :]
         elif guess := stored.pop(sample.identity + GUESSER.name, None):
             draft.remove(guess)
-        model, personal = self._copy.model, 0
+        model, personal, private = self._copy.model, 0, 0
         if reporter.source is Source.USER:
             own = self._copy.personal.get(reporter.name) or Personal()
             personal = max(1, model.personal_weight(label, features, own))
+            private = 0 if pulls else model.weigh(label, features, own).hard
         weights = model.weigh(label, features) if pulls else Weights(0, 0)
         if room is not None:
             room[label] -= 1
 
         # Never the same time twice, so that lessons keep their order.
         self._clock = max(time.time_ns() // 1000, self._clock + 1)
-        now = Teaching(label, reporter.source, self._clock, batch, weights.plain, weights.hard, personal)
+        now = Teaching(label, reporter.source, self._clock, batch, *weights, personal, private)
         lesson = Lesson(sample.identity, reporter.name, features, now, earlier)
         draft.add(lesson)
         stored[lesson.key] = lesson

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TypeVar
 
 from filterd.config import Config
@@ -20,6 +21,7 @@ from filterd.telemetry import metrics
 T = TypeVar("T")
 
 ATTEMPTS = 30
+EVICT_TO = 0.995
 RECORDS_SHED = 2 << 20
 
 
@@ -115,11 +117,15 @@ class Writer:
     def _plan_eviction(self, draft: Draft) -> int:
         doomed: list[Lesson] = []
         for share in self.shares(self._copy.head):
-            excess = share.used - share.allowed
-            oldest = lessons.walk(self._db, lessons.in_share(share.source, share.label), page=16)
-            while excess > 0 and len(doomed) < lessons.PAGE and (lesson := next(oldest, None)):
-                doomed.append(lesson)
-                excess -= lesson.cost
+            if share.used <= share.allowed:
+                continue
+            # A little more than is needed, so that not every lesson brings an eviction.
+            excess = share.used - int(share.allowed * EVICT_TO)
+            wanted = min(lessons.PAGE, 1 + share.lessons * excess // share.used)
+            keys = budget.first_to_go(
+                share, partial(lessons.oldest, self._db, share.source, share.label), wanted
+            )
+            doomed += lessons.get(self._db, keys).values()
         with draft.writing():
             draft.remove(*doomed)
         return len(doomed)

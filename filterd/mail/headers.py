@@ -12,10 +12,10 @@ MAX_BLOCK = 512 * 1024  # Several times what Postfix allows one header.
 Header = tuple[bytes, bytes]  # The name in lower case, and the value as it was sent.
 
 _NAME = rb"[!-9;-~]{1,76}+"
-_VALUE = rb"(?>.*+(?:\n[ \t].*+)*)"  # Python before 3.11.5 mismatches a group with a possessive repeat.
-_HEADER = re.compile(rb"(%b)[ \t]*+:[ \t]*+(%b)\n?" % (_NAME, _VALUE))
+VALUE = rb"(?>.*+(?:\n[ \t].*+)*)"  # Python before 3.11.5 mismatches a group with a possessive repeat.
+_HEADER = re.compile(rb"(%b)[ \t]*+:[ \t]*+(%b)\n?" % (_NAME, VALUE))
 # As in Postfix, the body starts after a blank line or at the first line that is no header.
-_BLOCK = re.compile(rb"((?:%b[ \t]*+:%b\n?)*)(?:\r?\n)?" % (_NAME, _VALUE))
+_BLOCK = re.compile(rb"((?:%b[ \t]*+:%b\n?)*)(?:\r?\n)?" % (_NAME, VALUE))
 # RFC 2047. The space between two encoded-words is not part of the text.
 _ENCODED_WORD = re.compile(rb"=\?([^?\s]{1,40})\?([bBqQ])\?([^?]*+)\?=(?:\s++(?==\?))?")
 

@@ -6,18 +6,19 @@ Everything here works on raw bytes, so that what is not edited stays exactly as 
 import re
 from base64 import b64encode
 
+from filterd.mail.headers import VALUE
+
 # A header section is far smaller; past this, looking up a field would cost more than it is worth.
 LOOKUP_LIMIT = 256 * 1024
 
-_VALUE = rb"[^\n]*+(?:\n[ \t][^\n]*+)*+"
 _HEADER_END = re.compile(rb"\n\r?\n")
 _VERDICT_NAME = rb"x-(?:spam|filterd)-[^\s:]*+[ \t]*+:"
 # Each pattern starts at the line feed before its field, which lets the search skip from line to line.
-_VERDICT = re.compile(rb"\n" + _VERDICT_NAME + _VALUE, re.IGNORECASE)
+_VERDICT = re.compile(rb"\n" + _VERDICT_NAME + rb"(?s:.*?)(?=\n(?![ \t])|\Z)", re.IGNORECASE)
 _OUR_ID = re.compile(rb"\nX-Filterd-Id:[ \t]*([0-9a-f]{32})\b[^\n]*\n", re.IGNORECASE)
 _AUTHOR = re.compile(rb"\n(?:from|subject):", re.IGNORECASE)
 _SUBJECT = re.compile(rb"\nsubject[ \t]*:[ \t]*", re.IGNORECASE)
-_KEY_FIELDS = re.compile(rb"\n(from|to|subject|date|message-id)[ \t]*:(" + _VALUE + rb")", re.IGNORECASE)
+_KEY_FIELDS = re.compile(rb"\n(from|to|subject|date|message-id)[ \t]*:(" + VALUE + rb")", re.IGNORECASE)
 
 
 def header_end(raw: bytes) -> int:
@@ -34,7 +35,7 @@ def _head(raw: bytes) -> bytes:
 
 def field(raw: bytes, name: str) -> bytes:
     """The first header of that name, unfolded. Empty if there is none."""
-    found = re.search(rb"\n%s[ \t]*:(%s)" % (re.escape(name.encode()), _VALUE), _head(raw), re.IGNORECASE)
+    found = re.search(rb"\n%s[ \t]*:(%s)" % (re.escape(name.encode()), VALUE), _head(raw), re.IGNORECASE)
     return b" ".join(found[1].split()) if found else b""
 
 

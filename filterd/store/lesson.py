@@ -32,9 +32,10 @@ class Teaching(NamedTuple):
     source: Source
     time: int  # microseconds since 1970
     batch: str  # the import it came with, if any
-    plain: int
+    plain: int  # 0 if it was past the reporter's pull
     hard: int
-    personal: int
+    personal: int  # how strongly it pulls the reporter's next copy
+    private: int = 0  # its hard weight for the reporter alone, when the shared tables left it out
 
 
 @dataclass(frozen=True, eq=False)

@@ -56,7 +56,7 @@ def index_entries(lesson: Lesson) -> list[str]:
     """Each ends with the lesson's key."""
     now = lesson.now
     dated = f"{_stamp(now.time)}\t{lesson.key}"
-    entries = [f"share\t{now.source}\t{now.label}\t{dated}"]
+    entries = [f"share\t{now.source}\t{now.label}\t{_stamp(now.time)}\t{now.hard}\t{lesson.key}"]
     if lesson.reporter:
         entries += [f"by\t{lesson.reporter}\t{dated}", f"about\t{lesson.identity}\t{lesson.key}"]
         if now.plain:
@@ -174,6 +174,12 @@ def entries(db: Connection, span: Span, newest_first: bool = False, page: int = 
 def walk(db: Connection, span: Span, newest_first: bool = False, page: int = PAGE) -> Iterator[Lesson]:
     for found in entries(db, span, newest_first, page):
         yield from get(db, [entry.rpartition("\t")[2] for entry in found]).values()
+
+
+def oldest(db: Connection, source: str, label: str, most: int) -> list[tuple[int, str]]:
+    """The hard weights and keys of a share's oldest lessons, oldest first."""
+    found = (entry.split("\t") for entry in next(entries(db, in_share(source, label), page=most)))
+    return [(int(hard), key) for *_, hard, key in found]
 
 
 def whole_index(db: Connection) -> Iterator[str]:

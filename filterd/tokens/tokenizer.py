@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable
+from itertools import accumulate
 
 import numpy as np
 
@@ -11,6 +12,39 @@ from filterd.tokens.passages import Reader
 from filterd.tokens.rules import EDGE, Sheet
 
 _MARKER = np.array([EVERY_MESSAGE], np.uint32)
+_EDGE_SHOWN = " ¶ ".encode()
+
+
+class Reading:
+    """A message's sorted features, with EVERY_MESSAGE first, and where each came from."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self._sheet, self._found = sheet, list(sheet.tokens())
+        hashes = np.concatenate([tokens.hashes for tokens in self._found])
+        self._each = to_features(hashes, np.concatenate([tokens.fields for tokens in self._found]))
+        features = np.concatenate((_MARKER, _MARKER, self._each))
+        features.sort()
+        first = features[1:] != features[:-1]
+        first[0] = True
+        self.features: Features = features[1:].compress(first)
+
+    def names(self, features: Features) -> dict[int, str]:
+        """A readable token, such as "subject:free", for each of these but the marker."""
+        wanted, sheet = np.sort(features), self._sheet
+        if not len(wanted):
+            return {}
+        places = (wanted.take(wanted.searchsorted(self._each), mode="clip") == self._each).nonzero()[0]
+        firsts = dict(zip(self._each[places[::-1]].tolist(), places[::-1].tolist(), strict=True))
+        firsts.pop(EVERY_MESSAGE, None)
+        openings = [0, *accumulate([len(tokens.hashes) for tokens in self._found])]
+        names = {}
+        for feature, at in firsts.items():
+            tokens = self._found[number := bisect_right(openings, at) - 1]
+            start, end = tokens.starts.item(at - openings[number]), tokens.ends.item(at - openings[number])
+            place = tokens.rule or sheet.places[bisect_right(sheet.offsets, start) - 1]
+            text = tokens.source[start:end].replace(EDGE, _EDGE_SHOWN).decode("utf-8", "ignore")
+            names[feature] = f"{place}:{' '.join(text.split())[:100]}"
+        return names
 
 
 class Tokenizer:
@@ -23,28 +57,13 @@ class Tokenizer:
         """Load the Chinese dictionary now, so that forked workers share it."""
         self._reader.segmenter.load()
 
+    def read(self, raw: bytes) -> Reading:
+        """Any bytes will do."""
+        return Reading(Sheet(self._reader.read(raw)))
+
     def features(self, raw: bytes) -> Features:
-        """The message's features, with EVERY_MESSAGE first. Any bytes will do."""
-        found = list(Sheet(self._reader.read(raw)).tokens())
-        hashes = np.concatenate([tokens.hashes for tokens in found])
-        fields = np.concatenate([tokens.fields for tokens in found])
-        features = np.concatenate((_MARKER, _MARKER, to_features(hashes, fields)))
-        features.sort()
-        first = features[1:] != features[:-1]
-        first[0] = True
-        return features[1:].compress(first)
+        return self.read(raw).features
 
     def names(self, raw: bytes) -> dict[int, str]:
-        """A readable token, such as "subject:free", for each feature but the marker."""
-        sheet = Sheet(self._reader.read(raw))
-        names: dict[int, str] = {}
-        for tokens in sheet.tokens():
-            features = to_features(tokens.hashes, tokens.fields).tolist()
-            for feature, start, end in zip(
-                features, tokens.starts.tolist(), tokens.ends.tolist(), strict=True
-            ):
-                place = tokens.rule or sheet.places[bisect_right(sheet.offsets, start) - 1]
-                text = tokens.source[start:end].replace(EDGE, " ¶ ".encode()).decode("utf-8", "ignore")
-                names.setdefault(feature, f"{place}:{' '.join(text.split())[:100]}")
-        names.pop(EVERY_MESSAGE, None)
-        return names
+        reading = self.read(raw)
+        return reading.names(reading.features)

@@ -5,7 +5,7 @@ from itertools import accumulate, product
 
 import pytest
 
-from filterd.bayes import UNIT, Model, Personal, Settings
+from filterd.bayes import UNIT, Model, Personal, PersonalLesson, Settings
 from filterd.tokens import Tokenizer
 
 tokenizer = Tokenizer()
@@ -95,7 +95,7 @@ def test_categories_are_told_apart_on_either_side(mail, events, spam_classes):
 def test_one_report_turns_the_next_copy_and_nothing_else(mail, settings, length, kind, label):
     model, user = taught(mixed(mail), settings), Personal()
     reported, copy = (message(kind, 999, route=route, length=length) for route in ("one", "two"))
-    user.add(label, reported, model.personal_weight(label, reported, user))
+    user.add(PersonalLesson(label, reported, model.personal_weight(label, reported, user)))
     assert model.score(copy) * settings.sign(label) < 0
     assert model.score(copy, user) * settings.sign(label) >= TAG_AT
     assert model.explain(copy, user).sum() == pytest.approx(model.score(copy, user), abs=1e-4)
@@ -107,7 +107,7 @@ def test_a_user_can_change_their_mind_about_a_campaign(mail):
     model, user = taught(mixed(mail)), Personal()
     for label, route in [("ham", "a"), ("ham", "b"), ("ham", "c"), ("spam", "d")]:
         features = message("ham", 999, route=route)
-        user.add(label, features, model.personal_weight(label, features, user))
+        user.add(PersonalLesson(label, features, model.personal_weight(label, features, user)))
     assert model.score(message("ham", 999, route="e"), user) >= TAG_AT
 
 
@@ -118,7 +118,8 @@ def test_a_report_reaches_the_next_issue_and_not_a_forger_of_its_sender(mail):
         return tokenizer.features(f"From: {sender}\n\n{text}".encode())
 
     model, user, sender = taught(mixed(mail)), Personal(), "Weekly Digest <digest@paper.test>"
-    user.add("spam", first := issue(sender, "ham", "one"), model.personal_weight("spam", first, user))
+    first = issue(sender, "ham", "one")
+    user.add(PersonalLesson("spam", first, model.personal_weight("spam", first, user)))
     following, unrelated = issue(sender, "ham", "one", "two"), issue(sender, "news")
     assert model.score(following, user) > model.score(
         issue("Someone <else@other.invalid>", "ham", "one", "two"), user

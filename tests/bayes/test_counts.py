@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from filterd.bayes import UNIT, Model, Personal, Settings
+from filterd.bayes import UNIT, Model, Personal, PersonalLesson, Settings, Weights
 from filterd.bayes.table import Table
 
 ALL_SETTINGS = [
@@ -112,26 +112,32 @@ def test_regular_keys_are_all_found(step):
 def test_a_personal_table_is_the_sum_of_its_lessons():
     chance = random.Random(0)
     lessons = [
-        (
+        PersonalLesson(
             chance.choice(["ham", "spam"]),
             features_of(chance.sample(range(300), 40)),
             UNIT * chance.randint(1, 9),
+            chance.choice([Weights(0, 0), Weights(UNIT, chance.randint(0, UNIT))]),
         )
         for _ in range(30)
     ]
     stepwise, everything = Personal(), features_of(range(310))
     for lesson in lessons:
-        stepwise.add(*lesson)
-    for label, features, weight in lessons[10:]:
-        stepwise.add(label, features, -weight)
+        stepwise.add(lesson)
+    for lesson in lessons[10:]:
+        stepwise.add(lesson, -1)
     bulk = Personal.of(lessons[:10])
     assert (stepwise.lessons, stepwise.nbytes) == (10, bulk.nbytes)
     for label in ("ham", "spam"):
         expected = sum(
-            np.isin(everything, own) * weight for name, own, weight in lessons[:10] if name == label
+            np.outer(np.isin(everything, own), [*private, weight])
+            for name, own, weight, private in lessons[:10]
+            if name == label
         )
         assert (
-            stepwise.get(label, everything).tolist()
-            == bulk.get(label, everything).tolist()
+            stepwise.get(everything)[label].tolist()
+            == bulk.get(everything)[label].tolist()
             == expected.tolist()
         )
+    assert {k: v.tolist() for k, v in stepwise.private.items()} == {
+        k: v.tolist() for k, v in bulk.private.items()
+    }

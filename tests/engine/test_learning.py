@@ -7,12 +7,12 @@ from collections import Counter
 
 import pytest
 
-from filterd import Engine, InputError
+from filterd import Engine, InputError, TemporaryError
 from filterd.config import load
 from filterd.engine import maintenance
 from filterd.engine.selection import Selection
 from filterd.engine.teacher import ADMINISTRATOR
-from filterd.store import lessons, tables
+from filterd.store import columns, lessons, tables
 from tests.support import mail
 
 USERS = [None, "alice@example.org", "bob@example.org"]
@@ -151,15 +151,16 @@ def test_a_flood_evicts_only_its_own_oldest_and_the_store_stays_in_budget(open_e
 
 def test_forgetting_and_eviction_work_when_redis_is_full(open_engine):
     engine = open_engine()
-    train(engine, range(200))
+    for first in range(0, 1500, 100):
+        train(engine, range(first, first + 100))
     tables.fold(engine.db)
     with engine.db.client() as client:
-        client.config_set("maxmemory", client.info()["used_memory"] - 500_000)
-    with pytest.raises(Exception, match="is full"):
-        engine.learn(mail.spam(900), "spam")
-    assert cells(engine.copy.model.columns()) == sum_of_lessons(engine.db)
+        client.config_set("maxmemory", client.info()["used_memory"] // 2)
+    with pytest.raises(TemporaryError, match="is full"):
+        engine.learn(mail.spam(9000), "spam")
+    assert columns.equal(engine.copy.model.columns(), tables.load(engine.db)[1])
     assert engine.forget(mail.spam(0)) == "forgotten"
-    assert open_engine(budget="1MB").learn(mail.spam(900), "spam") == "learned"
+    assert open_engine(budget="1MB").learn(mail.spam(9000), "spam") == "learned"
 
 
 def test_a_user_costs_nothing_until_they_teach_and_nothing_after(open_engine):
@@ -186,3 +187,15 @@ def test_an_unknown_class_or_an_empty_message_is_refused(open_engine):
         open_engine().learn(mail.spam(1), "eggs")
     with pytest.raises(InputError, match="empty"):
         open_engine().learn(b"\r\n", "spam")
+
+
+def test_past_their_pull_a_users_lessons_count_for_them_as_if_they_were_shared(open_engine):
+    bounded, unbounded = open_engine(user_pull=2), open_engine(user_pull=1000, redis_prefix="unbounded")
+    for engine in bounded, unbounded:
+        for number in range(40):
+            for label in "spam", "ham":
+                engine.learn(mail.message(label, number), label, "alice@example.org")
+    for raw in mail.spam(100), mail.ham(100), mail.spam(100)[:400] + mail.ham(100)[400:]:
+        scores = [engine.check(raw, "alice@example.org").score for engine in (bounded, unbounded)]
+        assert scores[0] == pytest.approx(scores[1], abs=0.5)
+    assert bounded.check(mail.spam(100), "bob@example.org").score < unbounded.check(mail.spam(100)).score / 2

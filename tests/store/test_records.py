@@ -6,7 +6,7 @@ from tests.support import mail
 
 def record(engine, number, user="alice@example.org"):
     checked = engine.check(mail.spam(number), user)
-    return engine.checker.record(checked), checked.features
+    return engine.checker.record(checked), checked.reading.features
 
 
 def test_records_stay_inside_their_cap_and_the_oldest_go(open_engine):

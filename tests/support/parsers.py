@@ -159,7 +159,7 @@ def next_hop(data):
 def message(data):
     engine = _engine()
     checked = engine.check(data, "a@example.org")
-    engine.checker.record(checked), engine.checker.tokens(checked), marking.other_verdict(data)
+    engine.checker.record(checked), checked.tokens(), marking.other_verdict(data)
     marking.mark(checked.policy, checked.decision, checked.headers, data)
 
 

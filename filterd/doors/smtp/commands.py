@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container
 
-_PATH = re.compile(r'(FROM|TO) ?:\s*+(?:<((?:"(?:[^"\\]|\\.)*+"|[^">])*+)>|([^\s<]\S*+))(.*)', re.IGNORECASE)
+_PATH = re.compile(r'(FROM|TO) ?:\s*+(?:<((?:[^">]++|"(?:[^"\\]|\\.)*")*)>|([^\s<]\S*+))(.*)', re.IGNORECASE)
 _SIZE = re.compile(r"\sSIZE=([0-9]{1,20})(?!\S)", re.IGNORECASE)
 # No source route, percent hack or bang path: with them an address at our domain reaches another.
 _PLAIN_ADDRESS = re.compile(r'(?:[^@%!"\\\s(),:;<>]+|"[^@%!"\\]*")@([^@\s]+?)\.?')
