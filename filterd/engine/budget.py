@@ -46,8 +46,8 @@ def shares(budget: int, head: Head, labels: Collection[str]) -> list[Share]:
 def first_to_go(share: Share, oldest: Callable[[int], list[tuple[int, str]]], count: int) -> list[str]:
     """The keys of the lessons to evict, given a way to list the oldest with their hard weights.
 
-    The model rests on the administrator's few hard lessons, so among the older half of those the
+    The model rests on the administrator's few hard lessons, so among all but the newest quarter the
     easy ones go first. Elsewhere a hard lesson may be a wrong one, and must age out like any other.
     """
-    among = min(share.lessons // 2, MOST_COMPARED) if share.source is Source.ADMINISTRATOR else 0
+    among = min(share.lessons * 3 // 4, MOST_COMPARED) if share.source is Source.ADMINISTRATOR else 0
     return [key for _, key in sorted(oldest(max(count, among)), key=lambda entry: entry[0])[:count]]
