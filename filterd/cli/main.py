@@ -19,6 +19,8 @@ COMMANDS = {
     "check": "score messages",
     "explain": "show the tokens behind a score",
     "evaluate": "measure accuracy on your own mail, without touching the store",
+    "compare": "measure other classifiers beside filterd, on your own mail",
+    "topics": "group a Junk folder into campaigns",
     "status": "show the store and what the model has learned",
     "doctor": "check the whole set-up, and say how to mend it",
     "history": "search recent verdicts",

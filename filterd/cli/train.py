@@ -4,8 +4,9 @@ import argparse
 import os
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from pathlib import Path
 
 from tqdm import tqdm
 
@@ -13,13 +14,30 @@ from filterd import corpus
 from filterd.cli import common, sources
 from filterd.config import Config, values
 from filterd.engine.engine import Engine
-from filterd.engine.teacher import Reporter, Result, Sample, check_labels
+from filterd.engine.teacher import ADMINISTRATOR, GUESSER, Reporter, Result, Sample, check_labels
 from filterd.errors import InputError
 from filterd.store.lessons import PAGE
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     sources.add_arguments(parser)
+    parser.add_argument(
+        "--class",
+        dest="classes",
+        metavar=("NAME PATH", "PATH"),
+        nargs="+",
+        action="append",
+        default=[],
+        help="mail of a class that is named in the config, such as phishing",
+    )
+    parser.add_argument(
+        "--unlabelled",
+        metavar="PATH",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="unsorted ham and spam: guess its labels, and learn the surest (needs the lab extra)",
+    )
     parser.add_argument("--max-age", metavar="AGE", help="leave out mail older than this, such as 180d")
     parser.add_argument("--dry-run", action="store_true", help="count what would be learned, and stop")
     parser.add_argument("--user", metavar="ADDRESS", help="teach as this user, not as the administrator")
@@ -34,31 +52,88 @@ def run(args: argparse.Namespace, config: Config) -> int:
         return _correct(args, config)
     if args.label:
         raise InputError("--as goes with --id")
-    found = sources.load(args)
-    items = _recent(found.items, args.max_age) if args.max_age else found.items
-    counts = Counter(str(item.label) for item in items)
-    check_labels(counts, config)
-    if not items:
+    found = _labelled(args, config)
+    items = _recent(found.items, args.max_age)
+    check_labels((str(item.label) for item in items), config)
+    if args.unlabelled:
+        _guess(args, config, items, found)
+    elif not items:
         raise InputError("found no message to learn")
-    if args.dry_run:
-        print("would learn " + ", ".join(f"{count:,} {label}" for label, count in sorted(counts.items())))
-        return 1 if found.problems else 0
-
-    with common.engine(config) as engine:
-        # A lesson's weight depends on what came before, so the classes must arrive mixed.
-        progress = tqdm(corpus.interleave(items), unit=" messages", disable=None, leave=False)
-        taught = ((str(item.label), engine.sample(raw)) for item, raw in common.readable(progress, found))
-        teach(engine, taught, engine.reporter(args.user))
+    elif args.dry_run:
+        print(f"would learn {_tally(str(item.label) for item in items)}")
+    else:
+        with common.engine(config) as engine:
+            teach(engine, _read(engine, items, found), engine.reporter(args.user))
     if found.problems:
         common.say(f"{common.plural(found.problems, 'file')} could not be read")
     return 1 if found.problems else 0
+
+
+def _labelled(args: argparse.Namespace, config: Config) -> sources.Sources:
+    named = [(label, path) for label, *paths in args.classes for path in paths]
+    if any(len(words) < 2 for words in args.classes):
+        raise InputError("--class takes a name and then the mail, as in `--class phishing ~/Maildir/.Phish`")
+    check_labels((label for label, _ in named), config)
+    if [*sources.paths(args), *(path for _, path in named), *args.unlabelled].count("-") > 1:
+        raise InputError("standard input (-) can be read only once")
+    found = sources.load(args) if sources.paths(args) or not (named or args.unlabelled) else sources.Sources()
+    own: dict[Path, corpus.Item] = {}
+    for label, path in named:
+        for item in corpus.messages(path, label, problem=found.problem, note=found.note):
+            if (other := own.setdefault(Path(item.name).resolve(), item)).label != label:
+                raise InputError(f"{path} holds mail that is given both as {other.label} and as {label}")
+    if own:  # A class's folder often lies inside the mailbox that is given as ham.
+        found.items = [item for item in found.items if Path(item.name).resolve() not in own] + [*own.values()]
+    return found
+
+
+def _read(engine: Engine, items: list[corpus.Item], found: sources.Sources) -> Iterator[tuple[str, Sample]]:
+    # A lesson's weight depends on what came before, so the classes must arrive mixed.
+    progress = tqdm(corpus.interleave(items), unit=" messages", disable=None, leave=False)
+    return ((str(item.label), engine.sample(raw)) for item, raw in common.readable(progress, found))
+
+
+def _guess(
+    args: argparse.Namespace, config: Config, items: list[corpus.Item], found: sources.Sources
+) -> None:
+    from filterd.lab import em
+
+    if args.user:
+        raise InputError("--unlabelled teaches the shared model, so it does not go with --user")
+    mailbox = common.listed(args.unlabelled)
+    found.problems += mailbox.problems
+    if not (unlabelled := _recent(mailbox.items, args.max_age)):
+        raise InputError("found no unlabelled message")
+    with common.engine(config) as engine:
+        labelled = list(_read(engine, items, found))
+        model, samples = em.starting_point(engine, labelled, (s for _, s in _read(engine, unlabelled, found)))
+        guesses = em.guess(model, samples, lambda rounds: tqdm(rounds, "Guessing", disable=None, leave=False))
+        if args.dry_run:
+            for verb, taught in ("learn", labelled), ("guess", guesses):
+                print(f"would {verb} {_tally(label for label, _ in taught) or 'nothing'}")
+            return
+        teach(engine, labelled, ADMINISTRATOR)
+        # An earlier run may have guessed at a message that this one doubts.
+        doubted = list({sample.identity for sample in samples} - {sample.identity for _, sample in guesses})
+        for at in range(0, len(doubted), PAGE):
+            engine.teacher.forget(doubted[at : at + PAGE], GUESSER)
+        teach(engine, guesses, GUESSER)
+    print(f"left {common.plural(len(doubted), 'doubtful message')} unlabelled")
+    if guesses:
+        common.say(
+            "some guesses will be wrong: look at what is tagged before you reject or discard any of it"
+        )
+
+
+def _tally(labels: Iterable[str]) -> str:
+    return ", ".join(f"{count:,} {label}" for label, count in sorted(Counter(labels).items()))
 
 
 def teach(engine: Engine, taught: Iterable[tuple[str, Sample]], reporter: Reporter) -> None:
     """Store the lessons as one import, and say what came of it, even if it is cut short."""
     batch = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
     results: Counter[tuple[Result, str]] = Counter()
-    taught = iter(taught)
+    taught, engine.writer.evicted = iter(taught), 0
     try:
         while page := list(islice(taught, PAGE)):
             results.update(
@@ -67,7 +142,7 @@ def teach(engine: Engine, taught: Iterable[tuple[str, Sample]], reporter: Report
             engine.writer.fold_if_due(engine.writer.head, bulk=True)
     finally:
         for result, verb in (
-            (Result.LEARNED, "learned"),
+            (Result.LEARNED, "guessed" if reporter is GUESSER else "learned"),
             (Result.RELABELLED, "relabelled as"),
             (Result.UNCHANGED, "already knew"),
         ):
@@ -83,7 +158,9 @@ def teach(engine: Engine, taught: Iterable[tuple[str, Sample]], reporter: Report
         common.say("the model is still untrained: it needs both ham and spam")
 
 
-def _recent(items: list[corpus.Item], age: str) -> list[corpus.Item]:
+def _recent(items: list[corpus.Item], age: str | None) -> list[corpus.Item]:
+    if not age or not items:
+        return items
     try:
         oldest = time.time() - values.seconds(f"{age}d" if age.isdigit() else age)
     except ValueError as error:
@@ -94,7 +171,7 @@ def _recent(items: list[corpus.Item], age: str) -> list[corpus.Item]:
 
 
 def _correct(args: argparse.Namespace, config: Config) -> int:
-    if args.spam or args.ham or args.index or args.table:
+    if sources.paths(args) or args.classes or args.unlabelled:
         raise InputError("--id takes no files; name the class with --as")
     with common.engine(config) as engine:
         taught = []

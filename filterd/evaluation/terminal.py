@@ -19,10 +19,14 @@ def text(method: str, figures: Figures) -> str:
     if figures.categories:
         shown.append(tables.categories(figures.categories))
     headlines = "\n".join(f"{h.name:<15}{h.value:>8}   {h.detail}" for h in tables.headlines(figures))
-    return "\n\n".join([textwrap.fill(method, _LINE), headlines, *map(_table, shown)])
+    return "\n\n".join([paragraph(method), headlines, *map(grid, shown)])
 
 
-def _table(table: Table) -> str:
+def paragraph(words: str) -> str:
+    return textwrap.fill(words, _LINE)
+
+
+def grid(table: Table) -> str:
     rows = [table.head, *table.rows]
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     lines = [table.title]
