@@ -44,11 +44,11 @@ def run(args: argparse.Namespace, config: Config) -> int:
 
     wording, documents = campaigns.Wording(config), []
     with common.engine(config) as engine:
-        if not engine.copy.model.trained:
-            common.say("the model is untrained, so there is no share caught")
+        if not (scoring := engine.copy.model.trained and not engine.copy.head.paused):
+            common.say("the model is untrained or paused, so there is no share caught")
         for item, raw in common.readable(_progress(items, "Reading"), found):
             checked = engine.check(raw)
-            caught = None if checked.model_score is None else checked.verdict is Verdict.SPAM
+            caught = checked.verdict is Verdict.SPAM if scoring else None
             documents.append(
                 campaigns.Document(item.name, describe.title(checked.raw), wording(checked.raw), caught)
             )

@@ -106,15 +106,17 @@ def _guess(
         raise InputError("found no unlabelled message")
     with common.engine(config) as engine:
         labelled = list(_read(engine, items, found))
-        model, samples = em.starting_point(engine, labelled, (s for _, s in _read(engine, unlabelled, found)))
-        guesses = em.guess(model, samples, lambda rounds: tqdm(rounds, "Guessing", disable=None, leave=False))
+        guesser = em.Guesser(engine, labelled, (sample for _, sample in _read(engine, unlabelled, found)))
+        if guesser.lacks_spam:
+            common.say("too little of the unlabelled mail looks like your spam, so nothing is guessed")
+        guesses = guesser.guess(lambda rounds: tqdm(rounds, "Guessing", disable=None, leave=False))
         if args.dry_run:
             for verb, taught in ("learn", labelled), ("guess", guesses):
                 print(f"would {verb} {_tally(label for label, _ in taught) or 'nothing'}")
             return
         teach(engine, labelled, ADMINISTRATOR)
         # An earlier run may have guessed at a message that this one doubts.
-        doubted = list({sample.identity for sample in samples} - {sample.identity for _, sample in guesses})
+        doubted = list({one.identity for one in guesser.samples} - {one.identity for _, one in guesses})
         for at in range(0, len(doubted), PAGE):
             engine.teacher.forget(doubted[at : at + PAGE], GUESSER)
         teach(engine, guesses, GUESSER)

@@ -1,84 +1,137 @@
 """Label mail by classification EM: score it, learn the surest, and score it again.
 
-The model is filterd's own, so what converges here is what the store will hold. Soft EM on a textbook model
-did no better than the labels alone: it drifts to topics, and mail has many more than two.
+The model is filterd's own, so what converges here is what the store will hold. Soft EM on a textbook
+model ranked no better than the labels alone.
 """
 
-import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from statistics import median
+from typing import NamedTuple
 
-from filterd.bayes import Model
+from filterd.bayes import Model, Weights
 from filterd.engine.engine import Engine
 from filterd.engine.teacher import Sample
 from filterd.errors import InputError
 from filterd.store import lessons
-from filterd.store.lesson import Source
+from filterd.store.lesson import Lesson, Source
+from filterd.tokens.fields import Features
 
 # The share of each class that each round believes. It starts low, as an early mistake breeds more.
 ROUNDS = (0.03, 0.06, 0.12, 0.25, 0.45, 0.65, 0.85)
 SPAM_CAUTION = 0.6  # Of that share. Ham taken for spam is the costly mistake.
+LEAST_SPAM = 0.05  # Of the mailbox. With less, EM takes some kind of ham for the spam.
+KNOWN_SPAM = 200  # Lessons of one kind that are enough to show how spam scores.
 
 Taught = tuple[str, Sample]
 
 
-def starting_point(
-    engine: Engine, labelled: Sequence[Taught], unlabelled: Iterable[Sample]
-) -> tuple[Model, list[Sample]]:
-    """The stored model as it will be with the labelled mail, and the messages that nobody has labelled.
+class _Counts(NamedTuple):
+    """What one lesson adds to the model."""
 
-    Earlier guesses at these messages are left out of it, or they would vouch for themselves.
-    """
-    model = Model(engine.copy.model.settings)
-    for label, column in engine.copy.model.columns().items():
-        model.add(label, *column)
-    new = {sample.identity: (label, sample) for label, sample in labelled}
-    unknown = {sample.identity: sample for sample in unlabelled if sample.identity not in new}
-    identities = [*new, *unknown]
-    for at in range(0, len(identities), lessons.PAGE):
-        for lesson in lessons.about(engine.db, identities[at : at + lessons.PAGE]):
-            now = lesson.now
-            repeated = now.source is Source.ADMINISTRATOR and lesson.identity in new
-            if repeated and new[lesson.identity][0] == now.label:
+    label: str
+    features: Features
+    weights: Weights
+
+    def add_to(self, model: Model, sign: int = 1) -> None:
+        model.add(self.label, self.features, [sign * weight for weight in self.weights])
+
+
+class Guesser:
+    """Works on a copy of the stored model, as it will be once the labelled mail is learned."""
+
+    def __init__(self, engine: Engine, labelled: Sequence[Taught], unlabelled: Iterable[Sample]) -> None:
+        self._model = model = Model(engine.copy.model.settings)
+        for label, column in engine.copy.model.columns().items():
+            model.add(label, *column)
+        new = {sample.identity: (label, sample) for label, sample in labelled}
+        unknown = {sample.identity: sample for sample in unlabelled if sample.identity not in new}
+        for lesson in _stored(engine, [*new, *unknown]):
+            repeated = lesson.now.source is Source.ADMINISTRATOR and lesson.identity in new
+            if repeated and new[lesson.identity][0] == lesson.now.label:
                 del new[lesson.identity]
-            elif repeated or now.source is Source.GUESS:
-                model.add(now.label, lesson.features, (-now.plain, -now.hard))
+            elif repeated or lesson.now.source is Source.GUESS:  # An old guess would vouch for itself.
+                _counts(lesson).add_to(model, -1)
             else:
                 unknown.pop(lesson.identity, None)
-    for label, sample in new.values():
-        model.add(label, sample.features, model.weigh(label, sample.features))
-    # An identity is a hash, so this mixes the classes however the mailbox was sorted.
-    return model, [unknown[identity] for identity in sorted(unknown)]
+        known = [_counts(lesson) for lesson in _reported_spam(engine) if lesson.identity not in new]
+        known += [one for one in self._learn(new.values()) if self._is_spam(one.label)][-KNOWN_SPAM:]
+        if not model.trained:
+            raise InputError("--unlabelled needs some ham and some spam to start from; add --ham and --spam")
+
+        # Those that nobody has labelled. An identity is a hash, so this order mixes the classes.
+        self.samples = [unknown[identity] for identity in sorted(unknown)]
+        self._spam = self._count_spam(known)
+
+    @property
+    def lacks_spam(self) -> bool:
+        return self._spam < LEAST_SPAM * len(self.samples)
+
+    def guess(self, progress: Callable[[Sequence[float]], Iterable[float]]) -> list[Taught]:
+        """The last round's labels."""
+        guesses: list[Taught] = []
+        for share in () if self.lacks_spam else progress(ROUNDS):
+            with self._believing(guesses):
+                guesses = self._surest(share)
+        return guesses
+
+    def _count_spam(self, known: Sequence[_Counts]) -> int:
+        """Half of all spam, and little ham, outscores the median spam that the model has not seen."""
+        scores = []
+        for one in known:
+            one.add_to(self._model, -1)
+            scores.append(self._model.score(one.features))
+            one.add_to(self._model)
+        typical = max(0.0, median(scores or [0.0]))
+        return 2 * sum(self._model.score(sample.features) > typical for sample in self.samples)
+
+    def _surest(self, share: float) -> list[Taught]:
+        model, labels = self._model, self._model.labels
+        ranked: dict[str, list[tuple[float, int]]] = {label: [] for label in labels}
+        for place, sample in enumerate(self.samples):
+            score = model.score(sample.features)
+            for label in labels if len(labels) == 2 else [model.category(sample.features)]:
+                if score * model.settings.sign(label) > 0:
+                    ranked[label].append((-abs(score), place))
+        suspects = sum(len(own) for label, own in ranked.items() if self._is_spam(label))
+        spam_share = share * SPAM_CAUTION * min(1, self._spam / max(suspects, 1))
+        chosen: dict[int, str] = {}
+        for label, own in ranked.items():
+            most = int(len(own) * (spam_share if self._is_spam(label) else share))
+            chosen |= {place: label for _, place in sorted(own)[:most]}
+        return [(chosen[place], self.samples[place]) for place in sorted(chosen)]
+
+    @contextmanager
+    def _believing(self, guesses: Iterable[Taught]) -> Iterator[None]:
+        learned = self._learn(guesses)
+        yield
+        for one in learned:
+            one.add_to(self._model, -1)
+
+    def _learn(self, taught: Iterable[Taught]) -> list[_Counts]:
+        learned = []
+        for label, sample in taught:
+            learned.append(_Counts(label, sample.features, self._model.weigh(label, sample.features)))
+            learned[-1].add_to(self._model)
+        return learned
+
+    def _is_spam(self, label: str) -> bool:
+        return label in self._model.settings.spam_classes
 
 
-def guess(
-    model: Model, samples: Sequence[Sample], progress: Callable[[Sequence[float]], Iterable[float]] = iter
-) -> list[Taught]:
-    """The last round's labels. The model is left as it was."""
-    if not model.trained:
-        raise InputError("--unlabelled needs some ham and some spam to start from; add --ham and --spam")
-    guesses: list[Taught] = []
-    for share in progress(ROUNDS):
-        added = []
-        for label, sample in guesses:
-            weights = model.weigh(label, sample.features)
-            model.add(label, sample.features, weights)
-            added.append((label, sample.features, weights))
-        guesses = _surest(model, samples, share)
-        for label, features, weights in added:
-            model.add(label, features, [-weight for weight in weights])
-    return guesses
+def _counts(lesson: Lesson) -> _Counts:
+    return _Counts(lesson.now.label, lesson.features, Weights(lesson.now.plain, lesson.now.hard))
 
 
-def _surest(model: Model, samples: Sequence[Sample], share: float) -> list[Taught]:
-    sign, labels = model.settings.sign, model.labels
-    ranked: dict[str, list[tuple[float, int]]] = {label: [] for label in labels}
-    for place, sample in enumerate(samples):
-        score = model.score(sample.features)
-        for label in labels if len(labels) == 2 else [model.category(sample.features)]:
-            if score * sign(label) > 0:
-                ranked[label].append((-abs(score), place))
-    chosen: dict[int, str] = {}
-    for label, own in ranked.items():
-        most = math.floor(len(own) * share * (SPAM_CAUTION if sign(label) > 0 else 1))
-        chosen |= {place: label for _, place in sorted(own)[:most]}
-    return [(chosen[place], samples[place]) for place in sorted(chosen)]
+def _stored(engine: Engine, identities: Sequence[str]) -> Iterator[Lesson]:
+    for at in range(0, len(identities), lessons.PAGE):
+        yield from lessons.about(engine.db, identities[at : at + lessons.PAGE])
+
+
+def _reported_spam(engine: Engine) -> Iterator[Lesson]:
+    for source, label in engine.copy.head.by_share("count"):
+        if source != Source.GUESS and label in engine.copy.model.settings.spam_classes:
+            yield from islice(
+                lessons.walk(engine.db, lessons.in_share(source, label), newest_first=True), KNOWN_SPAM
+            )
