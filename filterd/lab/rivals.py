@@ -1,4 +1,4 @@
-"""The classifiers that filterd is compared with. Each takes a matrix of counts, and none is tuned."""
+"""The classifiers that filterd is compared with. Each takes a matrix of counts."""
 
 from functools import partial
 from typing import Any, NamedTuple

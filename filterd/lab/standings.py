@@ -7,23 +7,22 @@ from filterd.evaluation.roc import Area
 from filterd.evaluation.tables import Headline, Table, percent
 from filterd.lab.comparison import Entry, Result
 
-_CURVES = 5  # Of rivals, in one chart. More would be a tangle.
+_CURVES = 4  # Of rivals, in one chart. More would be a tangle.
 
 
 def table(results: Sequence[Result]) -> Table:
-    head = ["Classifier", "Accuracy", "Precision", "Recall", "(1-ROCA)%", "95% interval", "Seconds", ""]
+    head = ["Classifier", "Accuracy", "Precision", "Recall", "(1-ROCA)%", "95% interval", "Seconds"]
     rows = [
         [
-            result.name,
+            result.name + (f" (sampled: learned {result.learned:,})" if result.sampled else ""),
             *map(percent, (result.accuracy, result.precision, result.recall)),
             *_area(result.one_minus_roca),
             f"{result.seconds:.2f}",
-            f"sampled: learned {result.learned:,}" if result.sampled else "",
         ]
         for result in results
     ]
     note = "Seconds are for learning and judging, without reading the mail."
-    return Table("Results on the held-out messages", head, rows, note, words=(0, 7), marked=0)
+    return Table("Results on the held-out messages", head, rows, note, marked=0)
 
 
 def report(intro: Sequence[str], entries: Sequence[Entry]) -> str:
@@ -37,8 +36,8 @@ def report(intro: Sequence[str], entries: Sequence[Entry]) -> str:
     curves = []
     if ranked := [(result.name, roc) for result, roc in entries if roc]:
         own, rest = ranked[0], sorted(ranked[1:], key=lambda pair: pair[1].area().percent)
-        for whose, (name, roc) in ("filterd's", own), ("Best rival's", rest[0]):
-            headlines.append(Headline(f"{whose} (1-ROCA)%", _area(roc.area())[0], f"{name}; lower is better"))
+        headlines.append(Headline("filterd's (1-ROCA)%", _area(own[1].area())[0], "lower is better"))
+        headlines.append(Headline("Best rival's (1-ROCA)%", _area(rest[0][1].area())[0], rest[0][0]))
         curves = [charts.roc(dict([own, *rest[at : at + _CURVES]])) for at in range(0, len(rest), _CURVES)]
     blocks = [page.headlines(headlines), page.table(table(results), wide=True), *curves]
     return page.page("filterd and its rivals", intro, blocks)
