@@ -78,9 +78,10 @@ class Adaptive:
             lambda: POINTS * (np.array(factors).T.repeat(sizes, axis=1) * ratios).sum(axis=0),
         )
 
-    def category(self, features: Features) -> str:
-        columns, terms = self._category_terms(features)
-        return self._counts.labels[columns[int(terms.sum(axis=0).argmax())]]
+    def likelihoods(self, features: Features) -> Floats:
+        """Of each label that has lessons, as logarithms, up to a constant."""
+        sums: Floats = self._category_terms(features).sum(axis=0)
+        return sums
 
     def weigh(self, label: str, features: Features, own: Rows | None = None) -> Weights:
         """Mail that the model already knows adds little; a report that it finds absurd is likely a slip."""
@@ -141,22 +142,23 @@ class Adaptive:
             self._scales[field] = np.array(factors, np.float32)[:, None]
         return self._scales[field]
 
-    def _category_terms(self, features: Features) -> tuple[list[int], Floats]:
-        """The columns that have lessons, and each feature's log rate under each, up to a constant."""
+    def _category_terms(self, features: Features) -> Floats:
+        """Each feature's log rate under each label that has lessons, up to a constant."""
         counts = self._counts
         columns = [counts.labels.index(label) for label in counts.taught]
         planes = np.array([PLAIN_IN_HARD, 1])
         totals = counts.lessons if self._settings.events == "bernoulli" else counts.totals.sum(axis=0)
         masses = np.maximum(totals[columns] @ planes, 1)
         seen = (counts.table.get(features) @ planes)[:, columns]
-        return columns, np.log1p(seen * (masses.mean() / masses / (CATEGORY_ALPHA * self._alpha)))
+        terms: Floats = np.log1p(seen * (masses.mean() / masses / (CATEGORY_ALPHA * self._alpha)))
+        return terms
 
     def _category_margin(self, label: str, features: Features) -> float:
         """The evidence for a label against its closest rival."""
         taught = self._counts.taught
         if label not in taught or len(taught) < 2:
             return 0.0
-        _, terms = self._category_terms(features)
+        terms = self._category_terms(features)
         sums = terms.sum(axis=0)
         sums[own := taught.index(label)] = -np.inf
         ratios = terms[:, own] - terms[:, sums.argmax()]

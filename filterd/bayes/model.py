@@ -87,16 +87,20 @@ class Model:
     def explain(self, features: Features, personal: Personal | None = None) -> Floats:
         return self.judge(features, personal).shares()
 
-    def category(self, features: Features) -> str:
-        """The likeliest label, on either side."""
-        return self._scorer.category(_unmarked(features)) if self._counts.taught else "ham"
+    def category(self, features: Features, side: int = 0) -> str:
+        """The likeliest label: among the spam classes if `side` is 1, among the others if it is -1."""
+        if not (labels := self._counts.taught):
+            return "ham"
+        likelihoods = self._scorer.likelihoods(_unmarked(features))
+        likelihoods[[self.settings.sign(label) == -side for label in labels]] = -np.inf
+        return labels[likelihoods.argmax()]
 
     def log_probabilities(self, features: Features) -> dict[str, float]:
         """The textbook posterior, whatever the training."""
         if not self._counts.taught:
             return {}
         textbook = Textbook(self._counts, self.settings)
-        posterior = textbook.log_probabilities(_unmarked(features))
+        posterior = textbook.likelihoods(_unmarked(features))
         return dict(zip(textbook.labels, posterior.tolist(), strict=True))
 
     def weigh(self, label: str, features: Features, personal: Personal | None = None) -> Weights:

@@ -35,7 +35,8 @@ class Textbook:
                 for column, lessons in zip(self._columns, self._lessons, strict=True)
             ]
 
-    def log_probabilities(self, features: Features) -> Floats:
+    def likelihoods(self, features: Features) -> Floats:
+        """The log of the posterior of each of `labels`."""
         return self._posterior(self._terms(features))
 
     def judge(self, features: Features) -> tuple[float, Callable[[], Floats]]:
@@ -48,9 +49,6 @@ class Textbook:
     def _posterior(self, terms: Floats) -> Floats:
         joint: Floats = terms.sum(axis=0) + self._base
         return joint - float(np.logaddexp.reduce(joint))
-
-    def category(self, features: Features) -> str:
-        return self.labels[self.log_probabilities(features).argmax()]
 
     def _terms(self, features: Features) -> Floats:
         """What each feature adds to each label's log-likelihood. One that no label has seen adds nothing."""

@@ -39,7 +39,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
 
 
 def warn_if_unable(engine: Engine) -> None:
-    if engine.copy.head.paused:
+    if engine.copy.paused:
         common.say("paused: mail is unscored until `filterd resume`")
     elif not engine.copy.model.trained:
         common.say("the model is untrained: teach it ham and spam with `filterd train`")

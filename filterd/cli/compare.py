@@ -7,8 +7,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from filterd.cli import sources
-from filterd.cli.evaluate import _check, _progress, _share, _subject, _whole_number, _write
+from filterd.cli import measuring, sources
 from filterd.config import Config
 from filterd.evaluation import terminal
 from filterd.evaluation.classes import classes_of
@@ -19,7 +18,7 @@ from filterd.evaluation.replay import Feedback, Replay, split
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     sources.add_arguments(parser)
     add = parser.add_argument_group("method").add_argument
-    add("--holdout", type=_share, default=0.2, metavar="F", help="the share to judge (default: 0.2)")
+    add("--holdout", type=measuring.share, default=0.2, metavar="F", help="the share to judge (default: 0.2)")
     add_sampling(parser)
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print the figures as JSON")
@@ -33,20 +32,22 @@ def add_sampling(parser: argparse.ArgumentParser) -> None:
         ("--seed", 0, 0, "make other random choices"),
     ):
         about += f" (default: {default})"
-        parser.add_argument(flag, type=_whole_number(least), default=default, metavar="N", help=about)
+        parser.add_argument(
+            flag, type=measuring.whole_number(least), default=default, metavar="N", help=about
+        )
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
     from filterd.lab import comparison, matrix, standings
 
-    _check(args)
+    measuring.check_flags(args)
     found = sources.load(args)
     classes = classes_of(found.items, config)
     items = [found.items[at] for at in matrix.sample([i.label for i in found.items], args.limit, args.seed)]
     learner, occurrences = Learner(config), matrix.Occurrences(config)
     replay = Replay(learner, classes, Feedback(), found.problem)
     learn, held = (
-        comparison.examples(replay.read(_progress(part, "Reading")), occurrences)
+        comparison.examples(replay.read(measuring.progress(part, "Reading")), occurrences)
         for part in split(items, args.holdout, args.seed)
     )
     contest = comparison.Comparison(learn, held, classes)
@@ -63,7 +64,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     else:
         method += "Precision and recall are of spam. filterd takes any score above 0 as spam."
     if args.report:
-        _write(args.report, standings.report([_subject(args, config), method], entries))
+        measuring.write(args.report, standings.report([measuring.subject(args, config), method], entries))
     if args.json:
         rows = [dataclasses.asdict(result) for result in results]
         print(json.dumps({"method": method, "problems": found.problems, "results": rows}))

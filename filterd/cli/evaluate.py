@@ -3,14 +3,12 @@
 import argparse
 import dataclasses
 import json
-import os
-import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from filterd.cli import sources
+from filterd.cli import measuring, sources
 from filterd.config import Config
-from filterd.corpus import Item, by_date, printable
+from filterd.corpus import Item, by_date
 from filterd.errors import InputError
 from filterd.evaluation import run as runs
 from filterd.evaluation import terminal
@@ -31,10 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--errors-only-after", 0, "after N messages, report only mistakes"),
         ("--seed", 0, "choose another random split for --holdout (default: 0)"),
     ):
-        add(flag, type=_whole_number(least), metavar="N", help=about)
+        add(flag, type=measuring.whole_number(least), metavar="N", help=about)
     add(
         "--holdout",
-        type=_share,
+        type=measuring.share,
         metavar="F",
         help="judge only this share, such as 0.2, after learning the rest",
     )
@@ -45,9 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
-    _check(args)
+    measuring.check_flags(args)
     found = sources.load(args)
-    items = by_date(_progress(found.items, "Dating")) if args.spam or args.ham else found.items
+    items = by_date(measuring.progress(found.items, "Dating")) if args.spam or args.ham else found.items
     classes = classes_of(items, config)
     if not classes.sided:
         if args.scores:
@@ -60,63 +58,25 @@ def run(args: argparse.Namespace, config: Config) -> int:
     replay = Replay(Learner(config), classes, feedback, found.problem)
     if args.holdout:
         learn, held = split(items, args.holdout, args.seed or 0)
-        result = runs.holdout(replay, learn, held, _progress, curve=bool(args.report))
+        result = runs.holdout(replay, learn, held, measuring.progress, curve=bool(args.report))
     else:
         if _unmixed(items, classes):
             found.note(
                 "nearly all of one class comes before the other, which distorts a replay; try --holdout 0.2"
             )
-        result = runs.online(replay, items, _progress, curve=bool(args.report))
+        result = runs.online(replay, items, measuring.progress, curve=bool(args.report))
 
     summary = figures(result.outcomes, classes, config.tag_at)
     method = _method(args, result, summary, found.problems)
     if args.scores:
-        _write(args.scores, "".join(f"{SIDES[o.spam]} {o.score!r}\n" for o in result.outcomes))
+        measuring.write(args.scores, "".join(f"{SIDES[o.spam]} {o.score!r}\n" for o in result.outcomes))
     if args.report:
-        _write(args.report, report([_subject(args, config), method], result, summary))
+        measuring.write(args.report, report([measuring.subject(args, config), method], result, summary))
     if args.json:
         print(json.dumps({"method": method, "problems": found.problems, **dataclasses.asdict(summary)}))
     else:
         print(terminal.text(method, summary))
     return 1 if found.problems else 0
-
-
-def _whole_number(least: int) -> Callable[[str], int]:
-    def read(text: str) -> int:
-        if not text.isdecimal() or int(text) < least:
-            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of {least} or more")
-        return int(text)
-
-    return read
-
-
-def _share(text: str) -> float:
-    try:
-        share = float(text)
-    except ValueError:
-        share = 0
-    if not 0 < share < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a share between 0 and 1, such as 0.2")
-    return share
-
-
-def _check(args: argparse.Namespace) -> None:
-    """Find mistakes now, not at the end of a long run."""
-    if args.holdout and args.delay:
-        raise InputError("--delay has no meaning with --holdout, which learns everything first")
-    if args.seed is not None and not args.holdout:
-        raise InputError("--seed needs --holdout; a replay has no chance in it")
-    taken = {Path(path).resolve() for path in sources.paths(args)}
-    for path in filter(None, (args.scores, args.report)):
-        if path.resolve() in taken:
-            raise InputError(f"{path}: named twice; writing to it would destroy what is there")
-        if path.is_dir():
-            raise InputError(f"{path}: is a folder; name a file to write")
-        if not path.parent.is_dir():
-            raise InputError(f"{path}: there is no folder {path.parent}")
-        if not os.access(path if path.exists() else path.parent, os.W_OK):
-            raise InputError(f"{path}: no permission to write it")
-        taken.add(path.resolve())
 
 
 def _unmixed(items: Sequence[Item], classes: Classes) -> bool:
@@ -127,20 +87,6 @@ def _unmixed(items: Sequence[Item], classes: Classes) -> bool:
         [n for n, item in enumerate(items) if (item.label in classes.spam) == side] for side in (0, 1)
     )
     return not 5 < Roc(ham, spam).area().percent < 95
-
-
-def _progress(items: Sequence[Item], doing: str) -> Iterable[Item]:
-    if not sys.stderr.isatty():
-        return items
-    from tqdm import tqdm
-
-    return tqdm(items, doing, unit=" messages", leave=False, delay=0.5)
-
-
-def _subject(args: argparse.Namespace, config: Config) -> str:
-    paths = sources.paths(args)
-    named = ", ".join(paths[:4]) + (f" and {len(paths) - 4:,} more" if len(paths) > 4 else "")
-    return printable(f"Mail from {named}. Model: {config.events}, {config.training} training.")
 
 
 def _method(args: argparse.Namespace, result: runs.Run, summary: Figures, problems: int) -> str:
@@ -163,10 +109,3 @@ def _method(args: argparse.Namespace, result: runs.Run, summary: Figures, proble
     if problems:
         sentences.append(f"Files or rows that could not be read: {problems:,}.")
     return " ".join(sentences)
-
-
-def _write(path: Path, text: str) -> None:
-    try:
-        path.write_text(text, "utf-8")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error

@@ -6,9 +6,8 @@ import json
 from typing import TYPE_CHECKING
 
 from filterd import corpus
-from filterd.cli import common
+from filterd.cli import common, measuring
 from filterd.cli.compare import add_sampling
-from filterd.cli.evaluate import _progress, _whole_number
 from filterd.config import Config
 from filterd.errors import InputError
 from filterd.evaluation import describe
@@ -23,7 +22,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("paths", metavar="PATH", nargs="*", help=common.PATH_HELP)
     add("--table", metavar="FILE", action="append", default=[], help="CSV or TSV; its labels are ignored")
     add("--method", choices=("lsa", "plsa", "lda"), default="lsa", help="default: lsa")
-    add("--topics", type=_whole_number(1), default=20, metavar="N", help="most campaigns (default: 20)")
+    add(
+        "--topics",
+        type=measuring.whole_number(1),
+        default=20,
+        metavar="N",
+        help="most campaigns (default: 20)",
+    )
     add_sampling(parser)
     add("--json", action="store_true", help="print the campaigns as JSON, with their messages")
 
@@ -44,9 +49,9 @@ def run(args: argparse.Namespace, config: Config) -> int:
 
     wording, documents = campaigns.Wording(config), []
     with common.engine(config) as engine:
-        if not (scoring := engine.copy.model.trained and not engine.copy.head.paused):
+        if not (scoring := engine.copy.model.trained and not engine.copy.paused):
             common.say("the model is untrained or paused, so there is no share caught")
-        for item, raw in common.readable(_progress(items, "Reading"), found):
+        for item, raw in common.readable(measuring.progress(items, "Reading"), found):
             checked = engine.check(raw)
             caught = checked.verdict is Verdict.SPAM if scoring else None
             documents.append(

@@ -23,10 +23,15 @@ def run(args: argparse.Namespace, config: Config) -> int:
         )
     with common.engine(config) as engine:
         keys, groups, returning = [], Counter[tuple[str, str, str]](), 0
-        for lesson in chosen.find(engine.db):
+        for lesson in chosen.find(engine.db, replaced_too=True):
             keys.append(lesson.key)
-            groups[lesson.now.source, lesson.reporter or "-", lesson.now.label] += 1
-            returning += any(not chosen.has(lesson, teaching) for teaching in lesson.earlier)
+            is_current = chosen.has(lesson, lesson.now)
+            groups[
+                lesson.now.source,
+                lesson.reporter or "-",
+                lesson.now.label if is_current else "(since relabelled)",
+            ] += 1
+            returning += is_current and bool(chosen.leaves(lesson))
         if not keys:
             common.say("no lesson matches")
             return 0
