@@ -10,7 +10,7 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["filterd", "email"]):
+with atheris.instrument_imports(include=["filterd"]):
     from tests.support.parsers import PARSERS
 
 

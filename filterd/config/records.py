@@ -34,6 +34,13 @@ def thresholds(table: Any) -> dict[str, float | None]:
     return read_table(table, {"tag_at": values.positive, "reject_at": optional, "quarantine_at": optional})
 
 
+def _address_pattern(value: Any) -> str:
+    pattern = values.lower(value)
+    if re.search(r"[*?<>\s]|^@?\.", pattern):
+        raise ValueError(f"expected user@domain, domain or user@, with no wildcard, not {value!r}")
+    return pattern
+
+
 def rule(table: Any) -> Rule:
     fields = read_table(
         table,
@@ -42,8 +49,8 @@ def rule(table: Any) -> Rule:
             "action": values.one_of("allow", "deny"),
             "score": values.number,
             "client": values.list_of(values.network),
-            "sender": values.list_of(values.lower),
-            "recipient": values.list_of(values.lower),
+            "sender": values.list_of(_address_pattern),
+            "recipient": values.list_of(_address_pattern),
             "keywords": values.list_of(values.text),
         },
     )

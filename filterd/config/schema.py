@@ -173,6 +173,11 @@ class Config:
     def labels(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(("ham", "spam", *self.classes)))
 
+    @cached_property
+    def report_addresses(self) -> dict[str, str]:
+        """The class, or "forget", that each local part on the feedback listener stands for."""
+        return {self.feedback_names.get(label, label.lower()): label for label in (*self.labels, "forget")}
+
     @property
     def our_name(self) -> str:
         return self.hostname or os.uname().nodename

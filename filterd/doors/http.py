@@ -69,7 +69,15 @@ class Request:
         try:
             self._parser.feed_data(data)
         except httptools.HttpParserUpgrade:
-            raise Refusal(400, "protocol upgrades are not supported; use HTTP/1.1") from None
+            # An offer to change protocol may be passed over (RFC 9110, 7.8), but the parser stops at it.
+            if not self.headers.pop(b"upgrade", None):
+                raise Refusal(405, "use GET or POST", "Allow: GET, HEAD, POST\r\n") from None
+            head = [
+                b"%s %s HTTP/1.1" % (self._parser.get_method(), self._url),
+                *map(b": ".join, self.headers.items()),
+            ]
+            self._parser, self._url, self._complete = httptools.HttpRequestParser(self), b"", False
+            self._feed(b"\r\n".join([*head, b"", b""]))
         except httptools.HttpParserError as error:
             raise Refusal(400, f"malformed HTTP request: {error}") from None
 

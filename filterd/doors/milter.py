@@ -197,7 +197,10 @@ class Session:
         """A logged-in user's mail gets no verdict. It may not carry one in to another user, either."""
         self._wire.write(b"".join([*([] if observing else self._removals()), CONTINUE]))
         log.event("outgoing", door="milter", login=self._login, size=len(raw))
-        if self._door.config.learn_outgoing:
+        config = self._door.config
+        # A report encloses spam, and the spam that is reported is just the kind that looks like ham.
+        local_parts = (_address(name).lower().rpartition("@")[0] for name in self._recipients)
+        if config.learn_outgoing and config.report_addresses.keys().isdisjoint(local_parts):
             self._service.learn_sent(raw, self._service.engine.reporter(self._login, Source.OUTGOING))
 
     def _removals(self) -> list[bytes]:
@@ -217,9 +220,10 @@ class Session:
             edits.append(
                 packet(b"h", subject) if self._subject is None else packet(b"m", _NUMBER.pack(1) + subject)
             )
+        # Below the MTA's own Received, which we were not shown, and so must not learn.
         for name, value in reversed(checked.headers):
             field = b"%s\0%s%s\0" % (name.encode(), lead, value.replace("\r\n", "\n").encode())
-            edits.append(packet(b"i", _NUMBER.pack(0) + field))
+            edits.append(packet(b"i", _NUMBER.pack(1) + field))
         if checked.decision.action is Action.QUARANTINE:
             edits += [packet(b"-", recipient + b"\0") for recipient in self._recipients]
             edits.append(packet(b"+", f"<{checked.policy.quarantine}>\0".encode()))

@@ -17,6 +17,7 @@ from filterd.telemetry import log, metrics
 from filterd.tokens import Reading, Tokenizer
 
 RECORDED_TOKENS = 8
+SIDES = {Verdict.SPAM: 1, Verdict.HAM: -1}  # A category never contradicts these verdicts.
 
 
 @dataclass(slots=True)
@@ -119,14 +120,16 @@ class Checker:
                 if copy.model.trained:
                     personal = copy.personal.get(users[0]) if len(users) == 1 else None
                     judgement = copy.model.judge(reading.features, personal)
-                    if self._config.classes and not copy.head.paused:
-                        category = copy.model.category(reading.features)
-            decision = policy.decide(raw, envelope, judgement.score if judgement else None, copy.head.paused)
+            decision = policy.decide(raw, envelope, judgement.score if judgement else None, copy.paused)
+            if self._config.classes and not copy.paused:
+                with copy.lock:
+                    if len(copy.model.labels) > 1:
+                        category = copy.model.category(reading.features, SIDES.get(decision.verdict, 0))
         except Exception as error:
             metrics.errors.inc("score")
             log.bug("score", error)
             judgement = category = None
-            decision = policy.decide(b"", envelope, None, copy.head.paused)
+            decision = policy.decide(b"", envelope, None, copy.paused)
         times = tokenized - started, perf_counter() - tokenized
         return Checked(
             records.new_id(), raw, envelope, users, policy, decision, reading, judgement, category, *times

@@ -2,53 +2,74 @@
 
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
+from typing import TypeVar
 
 from filterd.bayes import Model, Settings
+from filterd.config import Config
 from filterd.engine.personal import MOST_LESSONS, PersonalModels, UserLessons
 from filterd.store import journal, lessons, tables
 from filterd.store.connection import Connection
-from filterd.store.head import Head, Position, StoreUnusable
-from filterd.store.lesson import Step
+from filterd.store.head import Head, Position, StoreLost, mark_lost
+from filterd.store.lesson import Lesson, Step
 
-VANISHED = "Redis no longer holds the model; run `filterd restore FILE`, or `filterd reset` to start afresh"
+T = TypeVar("T")
+R = TypeVar("R")
+
+TURN = 16  # lessons
 
 
 class LocalCopy:
     """Hold `lock` to use `model` or `personal`. It is never held while waiting for Redis."""
 
-    def __init__(self, db: Connection, settings: Settings) -> None:
-        self._db = db
+    def __init__(self, db: Connection, config: Config) -> None:
+        self._db, self._labels, self._configured = db, config.labels, config.bayes()
         self.lock = threading.RLock()
-        self.model = Model(settings)
+        self.model = Model(self._configured)
         self.personal = PersonalModels(set())
         self.position = Position()
         self.head = Head({})
-        self.loaded = False
+        self.loaded = self.paused = False
         self.confirmed = time.monotonic()  # when it was last known to be current
         self._reading = threading.Lock()
         self._reading_personal = threading.Lock()
         # Our own changes, by tag, that are in the model already but not yet seen in the journal.
         self._ahead: dict[str, list[Step]] = {}
+        self._stored: set[str] = set()  # those of them that Redis has acknowledged
 
     def catch_up(self) -> None:
         """Bring the copy level with the store. On an error the copy stays usable as it was."""
         with self._reading:
             while True:
-                asked = time.monotonic()
+                asked, stored = time.monotonic(), self._stored.copy()
                 head, changes = journal.read(self._db, self.position)
-                if self._has_vanished(head):
-                    raise StoreUnusable(VANISHED)
-                self.head = head
-                if not self.loaded or (not changes and head.position.tag != self.position.tag):
+                if head.lost or self._has_vanished(head):
+                    self.paused = head.paused if "paused" in head.fields else self.paused
+                    if not head.lost:
+                        mark_lost(self._db)
+                    raise StoreLost
+                self.head, self.paused = head, head.paused
+                has_gap = not changes and head.position.tag != self.position.tag
+                if has_gap or not self.loaded or self._settings() != self.model.settings:
                     self._reload()
                     continue
                 for change in changes:
                     self._follow(change)
                 if self.position.tag == head.position.tag:
                     self.confirmed = asked
+                    # Stored before we asked, yet not in the journal: a failover has lost it.
+                    for tag in stored:
+                        self.fall_back(tag)
+                    self._stored -= stored
                     return
+
+    def _settings(self) -> Settings:
+        """A class that the config no longer names stays on the side that it was taught on."""
+        unnamed = {label for _, label in self.head.by_share("spam") if label not in self._labels}
+        return replace(self._configured, spam_classes=self._configured.spam_classes | unnamed)
 
     def _has_vanished(self, head: Head) -> bool:
         has_lessons = self.loaded and bool(self.head.by_share("count"))
@@ -59,7 +80,7 @@ class LocalCopy:
         if position.epoch != self.head.position.epoch:
             return  # It was emptied or replaced meanwhile; look again.
         personal = PersonalModels(lessons.personal_users(self._db))
-        model = Model(self.model.settings)
+        model = Model(self._settings())
         while columns:
             label, column = columns.popitem()
             model.add(label, *column)
@@ -70,28 +91,46 @@ class LocalCopy:
     def _follow(self, change: journal.Change) -> None:
         with self.lock:
             ours = self._ahead.pop(change.position.tag, None) is not None
-        if not ours:
-            self.apply(change.steps)
+        # Sums do not care about order, but a personal model does, so it goes by the journal's.
+        self.in_turns(self.personal.apply if ours else self.apply, change.steps)
         self.position = change.position
 
-    def apply(self, steps: Iterable[Step]) -> None:
-        for step in steps:
-            sign, lesson = step
+    def in_turns(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Do each under the lock. Locks are not fair, so now and then stand back for mail to be scored."""
+        results = []
+        for number, item in enumerate(items, 1):
             with self.lock:
-                if lesson.now.plain:
-                    self.model.add(
-                        lesson.now.label, lesson.features, (sign * lesson.now.plain, sign * lesson.now.hard)
-                    )
-                self.personal.apply(step)
+                results.append(work(item))
+            if number % TURN == 0 and threading.active_count() > 1:
+                time.sleep(0.0001)
+        return results
 
-    def run_ahead(self, tag: str) -> list[Step]:
-        """A list for steps that the caller applies before storing them, so that each is weighed after the last."""
-        return self._ahead.setdefault(tag, [])
+    def apply(self, step: Step) -> None:
+        """Hold the lock."""
+        self._count(*step)
+        self.personal.apply(step)
+
+    def _count(self, sign: int, lesson: Lesson) -> None:
+        if lesson.now.plain:
+            self.model.add(
+                lesson.now.label, lesson.features, (sign * lesson.now.plain, sign * lesson.now.hard)
+            )
+
+    @contextmanager
+    def running_ahead(self, tag: str) -> Iterator[list[Step]]:
+        """A list for steps that the caller applies before storing them. No reload can come in between."""
+        with self._reading:
+            yield self._ahead.setdefault(tag, [])
+
+    def note_stored(self, tag: str) -> None:
+        self._stored.add(tag)
 
     def fall_back(self, tag: str) -> None:
         """Take those steps out again. If they were stored after all, the journal brings them back."""
         with self.lock:
-            self.apply(Step(-sign, lesson) for sign, lesson in reversed(self._ahead.pop(tag, [])))
+            for sign, lesson in reversed(self._ahead.pop(tag, [])):
+                self._count(-sign, lesson)
+                self.personal.discard(lesson.reporter)
 
     def load_personal(self, user: str) -> None:
         with self._reading_personal:

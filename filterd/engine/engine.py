@@ -28,12 +28,12 @@ class Engine:
     def __init__(self, config: Config, db: Connection, tokenizer: Tokenizer | None = None) -> None:
         self.config, self.db = config, db
         self.tokenizer = tokenizer or config.tokenizer()
-        self.copy = LocalCopy(db, config.bayes())
+        self.copy = LocalCopy(db, config)
         self.checker = Checker(self.copy, self.tokenizer, config)
         self.writer = Writer(db, self.copy, config)
         self.teacher = Teacher(db, self.copy, self.writer, config)
         self.recorder = Recorder(db, config)
-        self.upkeep = Upkeep(db, self.copy, self.writer, self.recorder, config)
+        self.upkeep = Upkeep(db, self.copy, self.writer, self.recorder)
 
     @classmethod
     @contextmanager
@@ -70,7 +70,9 @@ class Engine:
     def report(self, raw: bytes, label: str, reporter: Reporter) -> list[Result]:
         """Act on a feedback message. What reaches a trap is itself the spam."""
         if reporter.source is Source.TRAP:
-            reports.refuse_if_automatic(raw)
+            # A refusal would bounce to a forged sender, and give the trap away.
+            if reports.is_automatic(raw) or not raw.strip():
+                return [Result.UNCHANGED]
             return self.teach([self.sample(raw)], label, reporter)
         samples, stated = matching.reported(self.db, raw, reporter.name, self.sample)
         return self.teach(samples, stated if stated and label != FORGET else label, reporter)

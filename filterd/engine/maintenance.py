@@ -1,6 +1,7 @@
 """What an administrator does to the store as a whole."""
 
 from collections import Counter
+from contextlib import suppress
 from itertools import chain, islice
 from typing import BinaryIO
 
@@ -11,7 +12,7 @@ from filterd.policy.marking import as_text
 from filterd.store import backup as backup_file
 from filterd.store import columns, journal, lessons, records, server, tables
 from filterd.store.connection import Connection
-from filterd.store.head import StoreUnusable, read_head, set_field
+from filterd.store.head import StoreLost, StoreUnusable, read_head, set_field
 from filterd.store.lesson import Lesson, Step
 from filterd.store.snapshot import Snapshot
 from filterd.store.staging import Staging
@@ -22,7 +23,7 @@ TOO_BUSY = "the store changes too quickly; try again when no `filterd train` is 
 
 def undo(engine: Engine, selection: Selection, keys: list[str]) -> int:
     pages = (keys[at : at + lessons.PAGE] for at in range(0, len(keys), lessons.PAGE))
-    return sum(engine.teacher.undo(page, selection.has) for page in pages)
+    return sum(engine.teacher.undo(page, selection) for page in pages)
 
 
 def erase(engine: Engine, user: str) -> tuple[int, int]:
@@ -45,8 +46,8 @@ def erase(engine: Engine, user: str) -> tuple[int, int]:
         erased += len(page)
     lessons.forget_rate(db, user)
     tables.fold(db, insist=True)  # The journal names them too.
-    if not engine.config.redis:
-        server.rewrite_log(db)
+    if not engine.config.redis and not server.rewrite_log(db):
+        raise TemporaryError("erased, but Redis could not rewrite its files; free some disk and erase again")
     return undone, erased
 
 
@@ -54,12 +55,12 @@ def set_paused(db: Connection, paused: bool) -> None:
     # The empty change creates the store if need be, and wakes every worker.
     for _ in range(2):
         set_field(db, "paused", int(paused))
-        lessons.announce(db)
+        with suppress(StoreLost):  # Workers that have lost the store keep looking at it.
+            lessons.announce(db)
 
 
 def backup(db: Connection, file: BinaryIO) -> None:
-    if not read_head(db).fields:
-        raise InputError("the store is empty, so there is nothing to back up")
+    _require_a_store(db, "back up")
     backup_file.write(file, Snapshot(db))
 
 
@@ -85,6 +86,7 @@ def reset(db: Connection) -> None:
 
 def rebuild(db: Connection) -> int:
     """Make the tables and the index again from the lessons, losing none that arrive meanwhile."""
+    _require_a_store(db, "rebuild")
     snapshot = Snapshot(db)
     with Staging(db) as staging:
         for edits in snapshot:
@@ -102,6 +104,8 @@ def rebuild(db: Connection) -> int:
 
 def verify(db: Connection) -> tuple[int, list[str]]:
     """The number of lessons, and each way in which the rest of the store disagrees with them."""
+    if read_head(db).lost:
+        raise StoreLost
     for _ in range(5):
         snapshot, found = Snapshot(db), dict[str, Lesson]()
         for edits in snapshot:
@@ -129,13 +133,19 @@ def verify(db: Connection) -> tuple[int, list[str]]:
         if head.position == position:
             if index != {entry for lesson in found.values() for entry in lessons.index_entries(lesson)}:
                 faults.append("the index does not match the lessons")
-            totals = {
-                name: int(n) for name, n in head.fields.items() if name.startswith(("count\t", "cost\t"))
-            }
+            totals = {name: int(n) for name, n in head.fields.items() if "\t" in name}
             if Counter(totals) != lessons.tally(steps):
                 faults.append("the budget's totals do not match the lessons")
         return len(found), faults
     raise TemporaryError(TOO_BUSY)
+
+
+def _require_a_store(db: Connection, verb: str) -> None:
+    """An empty backup could displace a good one, and an empty rebuild would take the workers' last copy."""
+    if (head := read_head(db)).lost:
+        raise StoreLost
+    if not head.fields:
+        raise InputError(f"the store is empty, so there is nothing to {verb}")
 
 
 def _play(found: dict[str, Lesson], edits: list[Step] | None) -> None:

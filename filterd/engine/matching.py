@@ -25,13 +25,24 @@ def reported(
     report = reports.read(raw)
     if report.feedback_type is not None and not report.label:
         raise InputError("only the feedback types abuse, fraud, virus and not-spam teach")
-    if report.originals:
-        return [sample(original) for original in report.originals], report.label
+    ids = [*filter(None, [own_id]), *report.filterd_ids]
 
     def match() -> list[Sample]:
         return _received(db, ids, user) or _referred_to(db, report.references, user)
 
-    ids = [*filter(None, [own_id]), *report.filterd_ids]
+    if report.originals:
+        samples = [sample(original) for original in report.originals]
+        # An inline forward carries along what its subject had attached, which a spammer can choose.
+        attached_ids = {
+            reports.message_id(stamp.field(original, "Message-ID")) for original in report.originals
+        }
+        points_elsewhere = ids or not attached_ids.issuperset(report.references[-1:])
+        if points_elsewhere and {one.identity for one in match()} - {one.identity for one in samples}:
+            raise InputError(
+                f"this forwards one message and encloses another; {AS_ATTACHMENT} to a new message"
+            )
+        return samples, report.label
+
     if not (found := match()) and (ids or report.references):
         time.sleep(4 * FLUSH_SECONDS)  # A program can report a message before its record is written.
         found = match()

@@ -21,6 +21,8 @@ class UserLessons:
         return 1000 + self._lesson_bytes + self.model.nbytes
 
     def put(self, lesson: Lesson) -> None:
+        if (old := self.lessons.get(lesson.key)) and old.revision == lesson.revision:
+            return
         self.drop(lesson.key)
         if len(self.lessons) == MOST_LESSONS:
             self.drop(next(iter(self.lessons)))
@@ -69,13 +71,20 @@ class PersonalModels:
         self._loading[user] = []
 
     def end_load(self, user: str, entry: UserLessons | None) -> None:
-        missed = self._loading.pop(user)
+        if (missed := self._loading.pop(user, None)) is None:
+            return
         if entry and not entry.lessons and not missed:
             self._users.discard(user)
         elif entry:
             self._keep(user, entry)
             for step in missed:
                 self.apply(step)
+
+    def discard(self, user: str) -> None:
+        """Read the user's lessons again when they are next needed."""
+        self._loading.pop(user, None)
+        if entry := self._entries.pop(user, None):
+            self._bytes -= entry.nbytes
 
     def apply(self, step: Step) -> None:
         """Harmless for a step that the entry already has."""

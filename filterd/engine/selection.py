@@ -30,7 +30,14 @@ class Selection:
             and (self.until is None or teaching.time < self.until * 1e6)
         )
 
-    def find(self, db: Connection) -> Iterator[Lesson]:
+    def leaves(self, lesson: Lesson) -> list[Teaching]:
+        return [teaching for teaching in (*lesson.earlier, lesson.now) if not self.has(lesson, teaching)]
+
+    def touches(self, lesson: Lesson) -> bool:
+        return len(self.leaves(lesson)) <= len(lesson.earlier)
+
+    def find(self, db: Connection, replaced_too: bool = False) -> Iterator[Lesson]:
+        """With `replaced_too`, also lessons whose earlier label is chosen, which a later undo could bring back."""
         since = max(0, int((self.since or 0) * 1e6))
         if self.reporter:
             spans = [lessons.by_reporter(self.reporter, since)]
@@ -38,6 +45,7 @@ class Selection:
             spans = [
                 lessons.in_share(source, label, since)
                 for source, label in read_head(db).by_share("count")
-                if self.source in (None, source) and self.label in (None, label)
+                if replaced_too or (self.source in (None, source) and self.label in (None, label))
             ]
-        return (lesson for span in spans for lesson in lessons.walk(db, span) if self.has(lesson, lesson.now))
+        found = (lesson for span in spans for lesson in lessons.walk(db, span))
+        return (x for x in found if (self.touches(x) if replaced_too else self.has(x, x.now)))

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from filterd.bayes import Personal, Weights
 from filterd.config import Config
 from filterd.engine.copy import LocalCopy
+from filterd.engine.selection import Selection
 from filterd.engine.writer import Draft, Writer
 from filterd.errors import InputError, TemporaryError
 from filterd.store import lessons
@@ -85,7 +86,9 @@ class Teacher:
             if reporter.source is Source.USER:
                 self._copy.load_personal(reporter.name)
             with draft.writing():
-                return [self._teach(draft, stored, room, *one, reporter, batch) for one in taught]
+                return self._copy.in_turns(
+                    lambda one: self._teach(draft, stored, room, *one, reporter, batch), taught
+                )
 
         return self._writer.change(plan)
 
@@ -127,9 +130,11 @@ class Teacher:
         if room is not None:
             room[label] -= 1
 
+        spam_side = int(label in model.settings.spam_classes)
+
         # Never the same time twice, so that lessons keep their order.
         self._clock = max(time.time_ns() // 1000, self._clock + 1)
-        now = Teaching(label, reporter.source, self._clock, batch, *weights, personal, private)
+        now = Teaching(label, reporter.source, self._clock, batch, *weights, personal, private, spam_side)
         lesson = Lesson(sample.identity, reporter.name, features, now, earlier)
         draft.add(lesson)
         stored[lesson.key] = lesson
@@ -141,7 +146,7 @@ class Teacher:
         name = reporter.name
         if not name or len(name) > LONGEST_NAME or not name.isprintable() or name == GUESSER.name:
             raise InputError("the user must be a mail address or a login name")
-        if self._copy.head.paused:
+        if self._copy.paused:
             raise TemporaryError("filterd is paused, and takes no reports until it resumes")
 
     def _room_to_pull(self, draft: Draft, reporter: Reporter, labels: set[str]) -> Counter[str] | None:
@@ -182,15 +187,15 @@ class Teacher:
 
         return self._writer.change(plan)
 
-    def undo(self, keys: Sequence[str], chosen: Callable[[Lesson, Teaching], bool]) -> int:
+    def undo(self, keys: Sequence[str], chosen: Selection) -> int:
         """Take back the chosen teachings. Where one replaced a label that is not chosen, that label returns."""
 
         def plan(draft: Draft) -> int:
-            found = [lesson for lesson in lessons.get(self._db, keys).values() if chosen(lesson, lesson.now)]
+            found = [lesson for lesson in lessons.get(self._db, keys).values() if chosen.touches(lesson)]
             with draft.writing():
                 for lesson in found:
                     draft.remove(lesson)
-                    if kept := [teaching for teaching in lesson.earlier if not chosen(lesson, teaching)]:
+                    if kept := chosen.leaves(lesson):
                         draft.add(
                             replace(
                                 lesson, now=kept[-1], earlier=tuple(kept[:-1]), revision=lessons.new_tag()

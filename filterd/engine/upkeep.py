@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from filterd.config import Config
 from filterd.engine.copy import LocalCopy
 from filterd.engine.recorder import FLUSH_SECONDS, Recorder
 from filterd.engine.writer import Writer
@@ -20,11 +19,8 @@ TIDY_SECONDS = 1.0
 
 
 class Upkeep:
-    def __init__(
-        self, db: Connection, copy: LocalCopy, writer: Writer, recorder: Recorder, config: Config
-    ) -> None:
+    def __init__(self, db: Connection, copy: LocalCopy, writer: Writer, recorder: Recorder) -> None:
         self._db, self._copy, self._writer, self._recorder = db, copy, writer, recorder
-        self._labels, self._spam = config.labels, config.bayes().spam_classes
         self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
         self._said = ""
@@ -81,7 +77,7 @@ class Upkeep:
         with copy.lock:
             trained, size = copy.model.trained, copy.model.size
         shares = self._writer.shares(copy.head)
-        spam = sum(share.lessons for share in shares if share.label in self._spam)
+        spam = sum(share.lessons for share in shares if share.label in copy.model.settings.spam_classes)
         ham = sum(share.lessons for share in shares) - spam
         metrics.trained.set(trained)
         metrics.features.set(size)
@@ -89,7 +85,7 @@ class Upkeep:
         metrics.lessons.set(spam, "spam")
         metrics.budget_used.set(max((share.used / share.allowed for share in shares), default=0))
         metrics.lag.set(copy.confirmed)
-        metrics.paused.set(copy.head.paused)
+        metrics.paused.set(copy.paused)
         metrics.store_up.set(lost or not self.fault)
         metrics.store_lost.set(lost)
 
@@ -100,7 +96,7 @@ class Upkeep:
                 f"error: the store is {'lost' if lost else 'down'}; {mail}, and feedback waits",
                 cause=self.fault,
             )
-        elif copy.head.paused:
+        elif copy.paused:
             self._say("warning: paused; mail passes untagged until `filterd resume`")
         elif not trained:
             self._say(

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import TypeVar
 
 from filterd.config import Config
@@ -21,7 +20,6 @@ from filterd.telemetry import metrics
 T = TypeVar("T")
 
 ATTEMPTS = 30
-EVICT_TO = 0.995
 RECORDS_SHED = 2 << 20
 
 
@@ -39,19 +37,18 @@ class Draft:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Read from the store before this, and call `add` and `remove` inside it."""
-        with self._copy.lock:
-            self.steps = self._copy.run_ahead(self.tag)
+        with self._copy.running_ahead(self.tag) as self.steps:
             yield
 
     def add(self, lesson: Lesson) -> None:
         self._step(Step(1, lesson))
 
     def remove(self, *old: Lesson) -> None:
-        for step in removals(old):
-            self._step(step)
+        self._copy.in_turns(self._step, removals(old))
 
     def _step(self, step: Step) -> None:
-        self._copy.apply([step])
+        with self._copy.lock:
+            self._copy.apply(step)
         self.steps.append(step)
 
 
@@ -93,7 +90,9 @@ class Writer:
             except lessons.Conflict:
                 pass
             finally:
-                if not stored:
+                if stored:
+                    self._copy.note_stored(draft.tag)
+                else:
                     self._copy.fall_back(draft.tag)
             time.sleep(random.uniform(0, 0.002 * attempt))
         raise TemporaryError("others keep changing the same lessons; try again later")
@@ -115,17 +114,8 @@ class Writer:
             metrics.evictions.inc(by=evicted)
 
     def _plan_eviction(self, draft: Draft) -> int:
-        doomed: list[Lesson] = []
-        for share in self.shares(self._copy.head):
-            if share.used <= share.allowed:
-                continue
-            # A little more than is needed, so that not every lesson brings an eviction.
-            excess = share.used - int(share.allowed * EVICT_TO)
-            wanted = min(lessons.PAGE, 1 + share.lessons * excess // share.used)
-            keys = budget.first_to_go(
-                share, partial(lessons.oldest, self._db, share.source, share.label), wanted
-            )
-            doomed += lessons.get(self._db, keys).values()
+        over = (share for share in self.shares(self._copy.head) if share.used > share.allowed)
+        doomed = [lesson for share in over for lesson in budget.first_to_go(self._db, share)]
         with draft.writing():
             draft.remove(*doomed)
         return len(doomed)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from urllib.parse import unquote_to_bytes
 
+from filterd.errors import InputError
 from filterd.mail import headers
 from filterd.mail.charsets import to_text
 from filterd.mail.headers import Header
@@ -16,6 +17,7 @@ from filterd.mail.transfer import from_base64, is_base64
 
 MAX_PARTS = 100
 MAX_DEPTH = 12
+MAX_ENCLOSED = 1000  # Parts of a report, where each must be found.
 # Bytes read of each type. With a budget each, a long innocent text/plain part cannot crowd out the HTML.
 MAX_TEXT = {"text/plain": 256 * 1024, "text/html": 1024 * 1024}
 MAX_SCAN = 64 * 1024 * 1024  # Bytes searched for boundaries, summed over the levels of nesting.
@@ -27,6 +29,13 @@ _PARAMETER = re.compile(
     rb'[;\s](boundary|charset|name|filename)([*\d]{0,4})\s*+=\s*+(?:"([^"]*)|([^;\s]*))', re.I
 )
 _REST_OF_DELIMITER = re.compile(rb"(--)?[ \t\r]{0,100}(?:\n|\Z)")
+
+
+class TooIntricate(InputError):
+    def __init__(self) -> None:
+        super().__init__(
+            f"more than {MAX_ENCLOSED} parts, or parts nested over {MAX_DEPTH} deep; send fewer at a time"
+        )
 
 
 @dataclass(slots=True)
@@ -54,6 +63,24 @@ def parse(raw: bytes) -> Message:
     return walk.message
 
 
+def leaves(raw: bytes) -> Iterator[tuple[Part, bytes]]:
+    """Every part that is not a multipart, whole and decoded. An enclosed message stays one part."""
+    return _Walk(raw, Message([]), 16 * MAX_SCAN).leaves(0, len(raw))
+
+
+def _described(own: list[Header], usual: str = "text/plain") -> tuple[Part, bytes, bytes]:
+    """The part that these headers describe, its boundary and its transfer encoding."""
+    values = dict(reversed(own))
+    content_type = values.get(b"content-type", b"")[:MAX_VALUE]
+    parameters = _parameters(content_type + b";" + values.get(b"content-disposition", b"")[:MAX_VALUE])
+    found = _MEDIA_TYPE.match(content_type)
+    part = Part(found[1].lower().decode() if found else usual, charset=parameters.get(b"charset", b""))
+    if filename := parameters.get(b"filename") or parameters.get(b"name"):
+        part.filename = headers.decode(filename)
+    encoding = values.get(b"content-transfer-encoding", b"")[:MAX_VALUE].strip().lower()
+    return part, parameters.get(b"boundary", b""), encoding
+
+
 def _parameters(value: bytes) -> dict[bytes, bytes]:
     """RFC 2231 lets a value come in pieces, escaped, after the name of its charset."""
     found: dict[bytes, bytes] = {}
@@ -66,36 +93,43 @@ def _parameters(value: bytes) -> dict[bytes, bytes]:
 
 
 class _Walk:
-    def __init__(self, raw: bytes, message: Message) -> None:
+    def __init__(self, raw: bytes, message: Message, scan: int = MAX_SCAN) -> None:
         self.raw = raw
         self.message = message
-        self._scan_left = MAX_SCAN
+        self._scan_left = scan
         self._text_left = MAX_TEXT.copy()
 
     def visit(self, own: list[Header], start: int, end: int, depth: int) -> None:
-        values = dict(reversed(own))
-        content_type = values.get(b"content-type", b"")[:MAX_VALUE]
-        described = content_type + b";" + values.get(b"content-disposition", b"")[:MAX_VALUE]
-        parameters = _parameters(described)
-        found = _MEDIA_TYPE.match(content_type)
-        part = Part(
-            found[1].lower().decode() if found else "text/plain", charset=parameters.get(b"charset", b"")
-        )
-        if filename := parameters.get(b"filename") or parameters.get(b"name"):
-            part.filename = headers.decode(filename)
+        part, boundary, encoding = _described(own)
         self.message.parts.append(part)
 
         if part.media_type.startswith("multipart/"):
-            if self._descend(self._between(parameters.get(b"boundary", b""), start, end), depth):
+            if self._descend(self._between(boundary, start, end), depth):
                 return
             self.message.defects.add("no-boundary")
             part.media_type = "text/plain"
         elif part.media_type == "message/rfc822":
             self._descend(iter([(start, end)]), depth)
         if part.media_type in self._text_left:
-            self._read(
-                part, values.get(b"content-transfer-encoding", b"")[:MAX_VALUE].strip().lower(), start, end
-            )
+            self._read(part, encoding, start, end)
+
+    def leaves(
+        self, start: int, end: int, depth: int = 0, usual: str = "text/plain"
+    ) -> Iterator[tuple[Part, bytes]]:
+        own, body = headers.split(self.raw, start, end)
+        self._scan_left -= 128 * (body - start)
+        part, boundary, encoding = _described(own, usual)
+        self.message.parts.append(part)
+        if part.media_type.startswith("multipart/"):
+            inside = "message/rfc822" if part.media_type == "multipart/digest" else "text/plain"
+            for span in self._between(boundary, body, end):
+                if depth >= MAX_DEPTH or len(self.message.parts) > MAX_ENCLOSED + MAX_DEPTH:
+                    raise TooIntricate
+                yield from self.leaves(*span, depth + 1, inside)
+        else:
+            yield part, self._decoded(self.raw[body:end], encoding)
+        if self._scan_left <= 0:
+            raise TooIntricate
 
     def _descend(self, spans: Iterator[tuple[int, int]], depth: int) -> bool:
         """Visit the children, and say whether there were any."""
@@ -142,10 +176,13 @@ class _Walk:
     def _read(self, part: Part, encoding: bytes, start: int, end: int) -> None:
         data = self.raw[start : min(end, start + self._text_left[part.media_type])]
         self._text_left[part.media_type] -= len(data)
+        part.text = to_text(self._decoded(data, encoding), part.charset)
+
+    def _decoded(self, data: bytes, encoding: bytes) -> bytes:
         if encoding == b"quoted-printable":
-            data = binascii.a2b_qp(data)
-        elif encoding == b"base64" and is_base64(data):
-            data = from_base64(data)
-        elif encoding == b"base64":
+            return binascii.a2b_qp(data)
+        if encoding == b"base64" and is_base64(data):
+            return from_base64(data)
+        if encoding == b"base64":
             self.message.defects.add("not-base64")
-        part.text = to_text(data, part.charset)
+        return data

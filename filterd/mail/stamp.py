@@ -3,6 +3,7 @@
 Everything here works on raw bytes, so that what is not edited stays exactly as it came.
 """
 
+import io
 import re
 from base64 import b64encode
 
@@ -12,6 +13,7 @@ from filterd.mail.headers import VALUE
 LOOKUP_LIMIT = 256 * 1024
 
 _HEADER_END = re.compile(rb"\n\r?\n")
+_FIELD_END = re.compile(rb"\n(?![ \t])")
 _VERDICT_NAME = rb"x-(?:spam|filterd)-[^\s:]*+[ \t]*+:"
 # Each pattern starts at the line feed before its field, which lets the search skip from line to line.
 _VERDICT = re.compile(rb"\n" + _VERDICT_NAME + rb"(?s:.*?)(?=\n(?![ \t])|\Z)", re.IGNORECASE)
@@ -50,7 +52,14 @@ def is_verdict_header(name: bytes) -> bool:
 
 def without_verdicts(head: bytes) -> bytes:
     """A header section without the X-Spam-* and X-Filterd-* fields, which anyone can forge."""
-    return _VERDICT.sub(b"", b"\n" + head)[1:]
+    kept, start = io.BytesIO(), 0
+    # In slices of whole fields: a header of many megabytes would hold the interpreter, and much memory.
+    while start < len(head):
+        found = _FIELD_END.search(head, start + LOOKUP_LIMIT)
+        end = found.end() if found else len(head)
+        kept.write(_VERDICT.sub(b"", b"\n" + head[start:end])[1:])
+        start = end
+    return kept.getvalue()
 
 
 def with_subject_tag(head: bytes, tag: str, newline: bytes) -> bytes:

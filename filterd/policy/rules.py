@@ -65,6 +65,7 @@ class Rule:
 
 def _listed(address: str, patterns: tuple[str, ...]) -> bool:
     address = address.lower()
-    local, _, domain = address.rpartition("@")
-    forms = (address, f"{local.partition('+')[0]}@{domain}", domain, f"@{domain}", f"{local}@")
+    local, _, domain = address.rpartition("@") if "@" in address else (address, "", "")
+    untagged = local.partition("+")[0]
+    forms = (address, f"{untagged}@{domain}", domain, f"@{domain}", f"{local}@", f"{untagged}@")
     return any(form in patterns for form in forms)

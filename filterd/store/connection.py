@@ -3,6 +3,7 @@
 import copy
 import functools
 import hashlib
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ from redis.exceptions import NoScriptError, OutOfMemoryError, RedisClusterExcept
 from redis.retry import Retry
 
 from filterd.errors import InputError, TemporaryError
+
+logging.getLogger("redis").addHandler(logging.NullHandler())  # We report its failures ourselves.
 
 SCHEMES = "redis://, rediss://, unix://, redis+sentinel:// or redis+cluster://"
 

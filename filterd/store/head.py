@@ -13,6 +13,13 @@ class StoreUnusable(TemporaryError):
     """Redis answers, but what it holds is not the model."""
 
 
+class StoreLost(StoreUnusable):
+    def __init__(self) -> None:
+        super().__init__(
+            "Redis no longer holds the model; run `filterd restore FILE`, or `filterd reset` to start afresh"
+        )
+
+
 class Position(NamedTuple):
     """A point in the store's history. Tags are random, so two histories that part at a failover differ."""
 
@@ -49,17 +56,26 @@ class Head:
         return "switched" in self.fields
 
     @property
+    def lost(self) -> bool:
+        return "lost" in self.fields
+
+    @property
     def paused(self) -> bool:
         return bool(self.number("paused"))
 
     def by_share(self, measure: str) -> dict[tuple[str, str], int]:
-        """`count` or `cost` of the lessons, by source and label."""
+        """The `count` or `cost` of the lessons, or how many were taught as `spam`, by source and label."""
         names = (name.split("\t") for name in self.fields if name.startswith(measure + "\t"))
         return {(name[1], name[2]): self.number("\t".join(name)) for name in names}
 
 
 def read_head(db: Connection) -> Head:
     return Head.parse(db.run("read", 0, 0)[0])
+
+
+def mark_lost(db: Connection) -> None:
+    """So that commands, and workers that start later, do not take the empty store for a new one."""
+    db.run("mark_lost", flags="allow-oom")
 
 
 def set_field(db: Connection, name: str, value: int) -> bool:

@@ -36,6 +36,7 @@ class Teaching(NamedTuple):
     hard: int
     personal: int  # how strongly it pulls the reporter's next copy
     private: int = 0  # its hard weight for the reporter alone, when the shared tables left it out
+    spam_side: int = 0  # 1 if the label counted as spam, for when the config no longer names it
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Change and look up the stored lessons."""
 
+import itertools
 import json
 import os
 from collections import Counter
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 
 from filterd.errors import TemporaryError
 from filterd.store.connection import Connection
-from filterd.store.head import FORMAT, Head, StoreUnusable, read_head
+from filterd.store.head import FORMAT, Head, StoreLost, StoreUnusable, read_head
 from filterd.store.lesson import STEP_HEADER, Lesson, Source, Step
 
 PAGE = 200
@@ -71,6 +72,7 @@ def tally(steps: Iterable[Step]) -> Counter[str]:
         share = f"{lesson.now.source}\t{lesson.now.label}"
         totals["count\t" + share] += sign
         totals["cost\t" + share] += sign * lesson.cost
+        totals["spam\t" + share] += sign * lesson.now.spam_side
     return totals
 
 
@@ -100,7 +102,7 @@ def commit(
         writes.append([sign, lesson.key, at + STEP_HEADER + 1, at + len(data), index_entries(lesson)])
         at += len(data)
         if lesson.now.personal:
-            reporters[lesson.reporter] += sign
+            reporters[f"{lesson.now.label}\t{lesson.reporter}"] += sign * lesson.cost
     added = sum(sign > 0 for sign, _ in steps)
     plan = {
         "format": FORMAT,
@@ -121,6 +123,8 @@ def commit(
         raise Conflict
     if outcome == b"rate" and rate:
         raise TooManyReports(f"more than {rate[1]} reports in an hour; try again later")
+    if outcome == b"lost":
+        raise StoreLost
     if outcome == b"damaged":
         raise StoreUnusable(
             "part of the store is missing from Redis; run `filterd restore` or `filterd reset`"
@@ -197,7 +201,22 @@ def scan(db: Connection) -> Iterator[list[Lesson]]:
 
 def personal_users(db: Connection) -> set[str]:
     with db.client() as client:
-        return {name.decode() for name, _ in client.hscan_iter(db.keys.reporters, count=5000)}
+        return {
+            name.decode().partition("\t")[2] for name, _ in client.zscan_iter(db.keys.reporters, count=5000)
+        }
+
+
+def heaviest_user(db: Connection, label: str) -> tuple[str, int] | None:
+    """Whose lessons of this class cost most, and how much."""
+    for start in itertools.count(0, PAGE):
+        with db.client() as client:
+            page = client.zrevrange(db.keys.reporters, start, start + PAGE - 1, withscores=True)
+        for name, cost in page:
+            if name.decode().partition("\t")[0] == label:
+                return name.decode().partition("\t")[2], int(cost)
+        if not page:
+            break
+    return None
 
 
 def _decoded(blobs: Iterable[Any]) -> list[Lesson]:

@@ -1,5 +1,6 @@
 """Ask the Redis that holds our keys about itself."""
 
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -34,7 +35,15 @@ def memory(db: Connection) -> tuple[int, int]:
     return found.get("used_memory", 0), found.get("maxmemory", 0)
 
 
-def rewrite_log(db: Connection) -> None:
-    """Have Redis write its append-only file afresh, without what was deleted."""
-    with db.client() as client, suppress(redis.ResponseError):
+def rewrite_log(db: Connection) -> bool:
+    """Have Redis write its append-only file afresh, without what was deleted. Returns whether it did."""
+
+    def settled() -> dict[str, Any]:
+        while (state := info(db, "persistence"))["aof_rewrite_in_progress"] or state["aof_rewrite_scheduled"]:
+            time.sleep(0.02)
+        return state
+
+    settled()  # One that is under way began before the deletion.
+    with db.client() as client:
         _node(db, client).bgrewriteaof()
+    return bool(settled()["aof_last_bgrewrite_status"] == "ok")

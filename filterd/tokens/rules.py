@@ -18,7 +18,7 @@ _STEMS = np.array([4, 4, 4, 4, 8, 8, 3, 3])
 
 # It stands before every passage and after the last, as a word: so pairs tell how a passage starts
 # and ends, and none joins two passages.
-EDGE = b"\0"
+EDGE = b"\1"  # Not a zero byte, whose hash of 0 would make the pair equal to the word.
 _JOINT = b" " + EDGE
 
 

@@ -122,6 +122,14 @@ def test_erasing_a_user_leaves_no_trace_in_redis(shared_site, redis):
     assert not any(b"carol" in redis.client.dump(key).lower() for key in redis.client.scan_iter())
 
 
+def test_erasing_a_user_also_clears_the_embedded_stores_files(site):
+    site.run("train", "--spam", "-", "--user", "carol@example.org", stdin=NEWS)
+    site.run("erase", "carol@example.org", "--yes")
+    assert not any(
+        b"carol@" in file.read_bytes() for file in (site.folder / "state").rglob("*") if file.is_file()
+    )
+
+
 def test_a_flag_beats_the_environment_which_beats_the_file(tmp_path):
     file = tmp_path / "filterd.toml"
     file.write_bytes(b'\xef\xbb\xbfTag-At = 1\r\nredis = "redis://a"\r\n')
@@ -148,6 +156,7 @@ def test_a_flag_beats_the_environment_which_beats_the_file(tmp_path):
         (["status"], 'clients = ["10.0.0.0/33"]', "clients"),
         (["status", "--config", "/nowhere"], "", "/nowhere"),
         (["status", "--redis", "http://user:hunter2@host"], "", "expected redis://"),
+        (["status"], 'rules = [{name = "a", sender = ["*@b"], score = 1}]', "no wildcard"),
         (["train"], "", "--spam"),
         (["history", "--since", "whenever"], "", "--since"),
     ],

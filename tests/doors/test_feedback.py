@@ -143,6 +143,18 @@ def test_the_next_copy_follows_the_users_word_and_only_for_them(site, sink, raw,
     assert is_tagged(raw(101), "alice@example.org") == (label == "ham")
 
 
+def test_an_inline_forward_never_teaches_what_the_spam_had_attached(site, daemon, sink):
+    enclosed = mail.part(b"message/rfc822", mail.ham(100))
+    deliver(site, daemon, sink, mail.multipart(enclosed, headers=b"Message-ID: <outer@example.net>\r\n"))
+    forward = mail.multipart(enclosed, headers=b"References: <outer@example.net>\r\n")
+    assert "encloses another" in daemon.report(forward) and taught(site) == []
+
+
+def test_a_report_past_the_limits_is_refused(daemon):
+    assert "than 1000 parts" in daemon.report(mail.attached(*[NEWS] * 1100))
+    assert daemon.report(mail.attached(*[NEWS] * 1000)).endswith("1 learned, 999 unchanged")
+
+
 def test_two_users_keep_their_own_lessons(site, daemon):
     daemon.report(mail.attached(NEWS), "spam"), daemon.report(mail.attached(NEWS), "ham", "bob@example.org")
     assert daemon.report(mail.attached(NEWS), "forget", "eve@example.org") == "250 2.0.0 Ok: 1 unknown"
@@ -191,6 +203,7 @@ def test_traps_teach_only_where_a_site_opts_in(site, daemon):
         assert daemon.report(mail.spam(100 + number), "Trap@example.org", f"{number}@example.net").startswith(
             "250"
         )
+    assert daemon.report(b"Auto-Submitted: auto-replied\r\n" + NEWS, "trap@example.org").startswith("250")
     lessons = site.json("lessons", "--source", "trap")
     assert [(x["reporter"], x["shared_weight"] > 0) for x in lessons] == [
         ("trap@example.org", n < 2) for n in range(3)

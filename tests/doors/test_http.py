@@ -19,6 +19,7 @@ def curl(daemon, path, raw, *options):
 def test_curl_checks_learns_and_forgets(site, daemon):
     news = mail.message("newsletter", 1)
     assert curl(daemon, "/v1/check", mail.spam(100))["verdict"] == "spam"
+    assert curl(daemon, "/v1/check", mail.spam(100), "--http2")["verdict"] == "spam"
     assert curl(daemon, "/v1/learn/spam?user=a+b@example.org", news) == {"result": "learned"}
     assert [lesson["reporter"] for lesson in site.json("lessons", "--source", "user")] == ["a@example.org"]
     explained = curl(daemon, "/v1/check?user=a%40example.org&explain=1", news)

@@ -46,7 +46,9 @@ def test_a_stamp_below_the_authors_headers_hides_nothing():
     assert stamp.as_received(forged) == forged
 
 
-def test_removing_verdicts_removes_nothing_else():
+@pytest.mark.parametrize("step", [3, 1000])
+def test_removing_verdicts_removes_nothing_else(monkeypatch, step):
+    monkeypatch.setattr(stamp, "LOOKUP_LIMIT", step)
     rng = random.Random(1)
     kept = [b"A: b\r\n", b"X-Spammer: x\r\n", b"X-Spam: y\r\n", b"B: c\r\n X-Spam-Flag: folded\r\n"]
     gone = [b"X-Spam-Flag: NO\r\n", b"x-filterd-id\t:\r\n\tz\r\n z\r\n", b"X-Spam-:\r\n"]

@@ -99,7 +99,9 @@ def train(engine, numbers, batch=""):
 
 def undo(engine, **selection):
     chosen = Selection(**selection)
-    return maintenance.undo(engine, chosen, [lesson.key for lesson in chosen.find(engine.db)])
+    return maintenance.undo(
+        engine, chosen, [lesson.key for lesson in chosen.find(engine.db, replaced_too=True)]
+    )
 
 
 @pytest.mark.parametrize(("topic", "label"), [("ham", "spam"), ("spam", "ham")])
@@ -128,11 +130,19 @@ def test_undoing_an_import_brings_back_the_labels_it_replaced(open_engine):
     assert state(engine) == before and maintenance.verify(engine.db) == (60, [])
 
 
+def test_an_undone_import_stays_undone_even_where_it_had_been_overruled(open_engine):
+    engine = open_engine()
+    for label, batch in ("spam", "first"), ("ham", "second"):
+        engine.teacher.learn([(label, engine.sample(mail.spam(1)))], ADMINISTRATOR, batch)
+    assert undo(engine, batch="first") == 1 and [x.now.label for x in Selection().find(engine.db)] == ["ham"]
+    assert undo(engine, batch="second") == 1 and maintenance.verify(engine.db) == (0, [])
+
+
 def test_a_flood_evicts_only_its_own_oldest_and_the_store_stays_in_budget(open_engine):
     engine = open_engine(budget="3MB")
     train(engine, range(40))
     administrators = {lesson.revision for lesson in Selection(source="administrator").find(engine.db)}
-    engine.learn(mail.ham(500), "ham", "alice@example.org")
+    engine.learn(mail.spam(500), "spam", "alice@example.org")
     for number in range(1000, 1600):
         engine.learn(mail.message(f"topic{number}", 0), "spam", "mallory@example.org")
         engine.writer.fold_if_due(engine.writer.head)
@@ -199,3 +209,31 @@ def test_past_their_pull_a_users_lessons_count_for_them_as_if_they_were_shared(o
         scores = [engine.check(raw, "alice@example.org").score for engine in (bounded, unbounded)]
         assert scores[0] == pytest.approx(scores[1], abs=0.5)
     assert bounded.check(mail.spam(100), "bob@example.org").score < unbounded.check(mail.spam(100)).score / 2
+
+
+def test_a_lesson_that_a_failover_loses_before_it_is_followed_leaves_the_copy(open_engine):
+    engine = open_engine()
+    train(engine, range(5))
+    before = state(engine)
+    with engine.db.client() as client:
+        replica = {key: client.dump(key) for key in client.scan_iter()}
+        engine.learn(mail.spam(100), "spam", "alice@example.org")
+        client.flushall()
+        for key, value in replica.items():
+            client.restore(key, 0, value)
+    assert state(engine) == before
+
+
+def test_a_class_keeps_its_side_without_the_config_and_never_contradicts_the_verdict(open_engine):
+    engine, elsewhere = open_engine(classes={"phishing": "spam"}), open_engine()
+    for number in range(40):
+        for label in "ham", "spam", "phishing":
+            engine.learn(mail.message(label, number), label)
+    elsewhere.copy.catch_up()
+    checked = engine.check(raw := mail.message("phishing", 100))
+    assert (checked.verdict, checked.category) == ("spam", "phishing")
+    assert elsewhere.check(raw).score == open_engine().check(raw).score == checked.score
+    allowed = open_engine(
+        classes={"phishing": "spam"}, rules=[{"name": "a", "recipient": "a@", "action": "allow"}]
+    )
+    assert allowed.check(raw, "a@example.org").category == "ham"

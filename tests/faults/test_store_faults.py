@@ -69,12 +69,17 @@ def test_an_emptied_redis_raises_an_alert_until_an_administrator_acts(
     daemon = shared_site.serve()
     redis.client.flushall()
     assert daemon.report(mail.attached(NEWS)).startswith("451")
-    shared_site.status()
-    shared_site.run("train", "--ham", "-", stdin=mail.ham(1))  # Not even this takes the workers' copy.
+    for command in ["status"], ["train", "--ham", "-"], ["verify", "--rebuild"], ["backup", "-"]:
+        assert "filterd restore" in shared_site.run(*command, stdin=mail.ham(1), status=1).err
+    assert not stores_reports(shared_site.serve())
+    shared_site.run("pause")
+    eventually(lambda: verdict(daemon, sink) == "unscored")
+    shared_site.run("resume")
+    eventually(lambda: verdict(daemon, sink) == "spam")
     eventually(lambda: daemon.metric("store_lost") == 1)
     assert verdict(daemon, sink) == "spam" and not stores_reports(daemon) and "filterd restore" in daemon.log
 
-    shared_site.run(remedy, *([trained_state / "backup", "--replace"] if remedy == "restore" else ["--yes"]))
+    shared_site.run(remedy, *([trained_state / "backup"] if remedy == "restore" else ["--yes"]))
     eventually(lambda: daemon.metric("store_lost") == 0)
     assert stores_reports(daemon) and verdict(daemon, sink) == ("spam" if remedy == "restore" else "unscored")
 

@@ -67,6 +67,7 @@ def test_a_tag_a_rejection_and_a_report_take_effect(site, sink, postfix, start, 
 
     from_outside(postfix, NEWS)
     assert b"X-Spam-Flag" not in arrival(sink, 2).raw
+    assert site.score(sink.deliveries[1].raw) == float(mail.headers(sink.deliveries[1].raw)["X-Spam-Score"])
     assert submit(postfix, mail.attached(sink.deliveries[1].raw), SPAM_AT).startswith("250")
     [lesson] = eventually(lambda: site.json("lessons", "--source", "user"))
     assert (lesson["reporter"], lesson["label"]) == ("alice@example.org", "spam")
@@ -93,6 +94,7 @@ def test_only_a_logged_in_user_teaches_and_only_as_themselves(site, sink, postfi
     assert from_outside(postfix, report, SPAM_AT, "alice@example.org")[0] in "45"
     assert submit(postfix, report, SPAM_AT, login=None).startswith("5")
     assert submit(postfix, report, SPAM_AT, login="eve@example.org").startswith("553")
+    assert submit(postfix, report, SPAM_AT, '"other,alice@example.org,"@example.org').startswith("553")
 
     # By an alias, by a provoked bounce, and by sendmail -f.
     assert from_outside(postfix, report, "alias@example.org", "alice@example.org").startswith("250")
@@ -120,6 +122,8 @@ def test_the_milter_tags_subjects_and_redirects_to_quarantine(sink, postfix, sta
 
 def test_outgoing_mail_is_learned_only_if_asked_and_never_when_it_looks_like_spam(site, sink, postfix, start):
     start("milter", learn_outgoing=True, user_pull=2)
+    submit(postfix, mail.attached(mail.ham(99)), "forget@filterd.internal")
+    assert site.json("lessons", "--source", "outgoing") == []
     for raw in mail.spam(100), *map(mail.ham, range(100, 104)):
         submit(postfix, raw, "friend@example.net")
     arrival(sink, 5)

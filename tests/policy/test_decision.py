@@ -9,7 +9,7 @@ from tests.support import mail
 
 RAW = b"From: Boss <boss@partner.example>\r\nSubject: A specialist\r\n\r\n"
 RAW += "\uff26\uff52\uff45\uff45\r\nMO\u200bNEY \u4ee3\u5f00\u53d1\u7968".encode()
-TO_ALICE = Envelope("bounce@lists.example", ["alice@example.org"], "192.0.2.7")
+TO_ALICE = Envelope("bounce@lists.example", ["Alice+x@example.org"], "192.0.2.7")
 
 
 def decide(score, envelope=TO_ALICE, raw=RAW, **settings):

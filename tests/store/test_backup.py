@@ -83,6 +83,7 @@ def test_a_backup_is_of_one_moment_while_learning_goes_on(open_engine, monkeypat
 
 def test_a_rebuild_loses_no_lesson_that_arrives_meanwhile(open_engine):
     engine, teacher = open_engine(), open_engine()
+    teacher.learn(mail.spam(0), "spam")
     thread = threading.Thread(target=lambda: [teacher.learn(mail.spam(n), "spam") for n in range(300)])
     thread.start()
     while thread.is_alive():

@@ -75,7 +75,7 @@ class Delivery:
 
     @property
     def recipients(self):
-        return [line[9 : line.index(b">")].decode() for line in self.commands if line.startswith(b"RCPT")]
+        return [line[9 : line.index(b">")].decode() for line in self.commands if line[:4].upper() == b"RCPT"]
 
 
 class Sink(socketserver.ThreadingTCPServer):
@@ -135,7 +135,8 @@ class _Session(socketserver.StreamRequestHandler):
                 self.rfile = self.connection.makefile("rb")
             elif verb == b"DATA":
                 if self.reply(
-                    line, "354 go" if any(c.startswith(b"RCPT") for c in commands) else "554 no recipients"
+                    line,
+                    "354 go" if any(c.upper().startswith(b"RCPT") for c in commands) else "554 no recipients",
                 ):
                     self.receive(commands, lmtp)
                     commands = []

@@ -10,7 +10,6 @@ from aiosmtpd.smtp import SMTP, AuthResult, _AuthMechAttr
 from filterd.doors.service import Service
 from filterd.doors.smtp import passwords
 from filterd.doors.smtp.server import OK, Hangup, Server, SmtpDoor
-from filterd.engine.engine import FORGET
 from filterd.engine.teacher import Reporter
 from filterd.errors import InputError
 from filterd.net.wire import Wire
@@ -88,7 +87,7 @@ class Feedback(Server):
         return OK
 
     async def on_recipient(self, recipient: str) -> bytes:
-        engine, labels = self.door.service.engine, self.door.labels
+        engine, labels = self.door.service.engine, self.config.report_addresses
         trap = engine.reporter(recipient, Source.TRAP)
         if trap in self.door.traps and self._is_listed:
             purpose = (
@@ -118,8 +117,4 @@ class FeedbackDoor(SmtpDoor):
 
     def __init__(self, service: Service, tls: ssl.SSLContext | None) -> None:
         super().__init__(service, tls)
-        config = self.config
-        self.labels = {
-            config.feedback_names.get(label, label.lower()): label for label in (*config.labels, FORGET)
-        }
-        self.traps = {service.engine.reporter(trap, Source.TRAP) for trap in config.traps}
+        self.traps = {service.engine.reporter(trap, Source.TRAP) for trap in self.config.traps}

@@ -4,6 +4,7 @@ local plan, steps = cjson.decode(ARGV[1]), ARGV[2]
 local epoch, previous, change, format = unpack(redis.call('HMGET', meta, 'epoch', 'tag', 'change', 'format'))
 
 if format and tonumber(format) > plan.format then return {'head', redis.call('HGETALL', meta)} end
+if redis.call('HEXISTS', meta, 'lost') == 1 then return {'lost'} end
 if (epoch or '') ~= plan.epoch then return {'conflict'} end
 if not epoch and redis.call('EXISTS', lessons, catalog, tables, journal) > 0 then return {'damaged'} end
 for key, revision in pairs(plan.expected) do
@@ -16,7 +17,7 @@ local reporter, limit, reports = unpack(plan.rate)
 if reporter and (redis.call('HGET', rates, reporter) or 0) + reports > limit then return {'rate'} end
 -- These fail now, rather than half way, if another program put something else under our names.
 redis.call('ZCARD', catalog)
-redis.call('HLEN', reporters)
+redis.call('ZCARD', reporters)
 
 change = (change or 0) + 1
 redis.call('XADD', journal, change .. '-0', 'previous', previous or '', 'tag', plan.tag, 'steps', steps)
@@ -34,13 +35,12 @@ for _, write in ipairs(plan.writes) do
   end
 end
 
-local function count(key, changes)
-  for name, by in pairs(changes) do
-    if redis.call('HINCRBY', key, name, by) == 0 then redis.call('HDEL', key, name) end
-  end
+for name, by in pairs(plan.totals) do
+  if redis.call('HINCRBY', meta, name, by) == 0 then redis.call('HDEL', meta, name) end
 end
-count(meta, plan.totals)
-count(reporters, plan.reporters)
+for name, by in pairs(plan.reporters) do
+  if tonumber(redis.call('ZINCRBY', reporters, by, name)) <= 0 then redis.call('ZREM', reporters, name) end
+end
 if reporter then
   redis.call('HINCRBY', rates, reporter, reports)
   redis.call('EXPIRE', rates, 3600, 'NX')
