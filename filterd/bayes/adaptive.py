@@ -4,14 +4,15 @@ docs/maths.md gives each step. Every constant here was tuned on all the corpora 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from filterd.bayes.counts import HARD, PLAIN, Counts, Floats, field_spans
+from filterd.bayes.counts import HARD, PLAIN, Counts, Floats, Scored, field_spans
 from filterd.bayes.personal import WEIGHT, Personal, Rows
 from filterd.bayes.settings import UNIT, Settings, Weights
 from filterd.tokens.fields import Features, Field
@@ -37,6 +38,8 @@ DISBELIEF = 0.8  # and how quickly.
 CATEGORY_ALPHA = 0.4  # Of ALPHA.
 CATEGORY_SURE = 2.0
 
+_LATIN = int(Field.LATIN)
+
 Singles = NDArray[np.float32]
 
 
@@ -45,6 +48,11 @@ class _Evidence(NamedTuple):
     ratios: Singles  # By plane and feature.
     factors: list[tuple[float, float]]  # What multiplies the ratios, by field and plane.
     sizes: list[int]  # Of the fields.
+
+    def shares(self) -> Floats:
+        plain, hard = np.array(self.factors).T.repeat(self.sizes, axis=1) * self.ratios
+        shares: Floats = POINTS * (plain + hard)
+        return shares
 
 
 def say(field: int, size: int) -> float:
@@ -68,15 +76,11 @@ class Adaptive:
         self._lessons: list[float]
         self._totals: list[list[float]]
         self._lessons, *self._totals = sums.tolist()
-        self._scales: dict[int, Singles] = {}
+        self._scales: dict[int, list[float]] = {}
 
-    def judge(self, features: Features, own: Rows | None = None) -> tuple[float, Callable[[], Floats]]:
-        """The score, and a function that gives each feature's part of it."""
-        total, ratios, factors, sizes = self._evidence(features, own)
-        return (
-            POINTS * total,
-            lambda: POINTS * (np.array(factors).T.repeat(sizes, axis=1) * ratios).sum(axis=0),
-        )
+    def judge(self, messages: Sequence[Features], own: Rows | None = None) -> list[Scored]:
+        """Each message's score, and a function that gives each feature's part of it."""
+        return [(POINTS * evidence.total, evidence.shares) for evidence in self._evidence(messages, own)]
 
     def likelihoods(self, features: Features) -> Floats:
         """Of each label that has lessons, as logarithms, up to a constant."""
@@ -87,15 +91,16 @@ class Adaptive:
         """Mail that the model already knows adds little; a report that it finds absurd is likely a slip."""
         counts = self._counts
         two_sided = counts.sides(self._settings.spam_classes) == 2
-        margin = self._evidence(features, own).total * self._settings.sign(label) if two_sided else 0.0
+        margin = self._evidence([features], own)[0].total * self._settings.sign(label) if two_sided else 0.0
         need = 1 - margin / SURE
         if len({label, *counts.taught}) > 2 or not two_sided:
             need = max(need if two_sided else 0.0, 1 - self._category_margin(label, features) / CATEGORY_SURE)
         belief = math.exp(DISBELIEF * min(0.0, margin + UNLIKELY))
         return Weights(UNIT, round(UNIT * min(1.0, max(0.0, need)) * belief))
 
-    def _evidence(self, features: Features, own: Rows | None) -> _Evidence:
-        lessons = self._lessons
+    def _evidence(self, messages: Sequence[Features], own: Rows | None) -> list[_Evidence]:
+        """The messages go through each NumPy call together. A span is one field of one message."""
+        features, lessons = np.concatenate(messages), self._lessons
         rows = self._counts.table.get(features).reshape(len(features), -1)
         seen = self._fold @ rows.astype(np.float32).T
         for label, private in own.items() if own else ():
@@ -104,31 +109,39 @@ class Adaptive:
         common *= COMMON / (lessons[0] + lessons[1])
         common += 1
 
-        fields, starts, sizes = field_spans(features)
-        trusts = []
-        for field, start, size in zip(fields, starts, sizes, strict=True):
-            part = seen[:, start : start + size]
-            trusts.append(_trust(field, part, lessons, self._totals[field]))
-            part *= self._scale(field)
-
+        spans = [field_spans(message) for message in messages]
+        fields = [field for some, _, _ in spans for field in some]
+        sizes = [size for _, _, some in spans for size in some]
+        starts = [0, *accumulate(sizes)]
+        trusts = [
+            _trust(
+                size, seen[:2, start : start + size] if field > _LATIN else None, lessons, self._totals[field]
+            )
+            for field, start, size in zip(fields, starts, sizes, strict=False)
+        ]
+        seen *= np.array([*map(self._scale, fields)], np.float32).T.repeat(sizes, axis=1)
         seen += 1
         ratios = np.log(seen[1::2] / seen[::2])
         ratios /= common
         ratios *= np.abs(ratios) * SHARPEN + 1
-        sums = np.add.reduceat(ratios, starts, axis=1).T.tolist()
-        squares = np.add.reduceat(ratios * ratios, starts, axis=1).T.tolist()
+        moments = np.add.reduceat(np.concatenate((ratios, ratios * ratios)), starts[:-1], axis=1).T.tolist()
 
-        factors, total = [], 0.0
-        for weight, size, own_sums, own_squares in zip(
-            _field_weights(fields, sizes, trusts), sizes, sums, squares, strict=True
-        ):
-            plain = weight * PLAIN_SHARE / math.sqrt(own_squares[PLAIN] + DOUBT * size)
-            hard = weight * (1 - PLAIN_SHARE) / math.sqrt(own_squares[HARD] + DOUBT * size)
-            factors.append((plain, hard))
-            total += plain * own_sums[PLAIN] + hard * own_sums[HARD]
-        return _Evidence(total, ratios, factors, sizes)
+        found, first = [], 0
+        for own_fields, _, own_sizes in spans:
+            last, factors, total = first + len(own_sizes), [], 0.0
+            weights = _field_weights(own_fields, own_sizes, trusts[first:last])
+            for weight, size, (plain_sum, hard_sum, plain_squares, hard_squares) in zip(
+                weights, own_sizes, moments[first:last], strict=True
+            ):
+                plain = weight * PLAIN_SHARE / math.sqrt(plain_squares + DOUBT * size)
+                hard = weight * (1 - PLAIN_SHARE) / math.sqrt(hard_squares + DOUBT * size)
+                factors.append((plain, hard))
+                total += plain * plain_sum + hard * hard_sum
+            found.append(_Evidence(total, ratios[:, starts[first] : starts[last]], factors, own_sizes))
+            first = last
+        return found
 
-    def _scale(self, field: int) -> Singles:
+    def _scale(self, field: int) -> list[float]:
         """Factors that shrink the larger side to the mass of the smaller, and make the smoothing 1.
 
         So both sides' rates get the same smoothing, and an unseen feature favours neither.
@@ -138,8 +151,7 @@ class Adaptive:
             plain_ham, plain_spam, hard_ham, hard_spam = (max(mass, 1.0) for mass in masses)
             plain = min(plain_ham, plain_spam) / (self._alpha / 2)
             hard = min(hard_ham, hard_spam) / (self._alpha * _evenness(self._lessons))
-            factors = [plain / plain_ham, plain / plain_spam, hard / hard_ham, hard / hard_spam]
-            self._scales[field] = np.array(factors, np.float32)[:, None]
+            self._scales[field] = [plain / plain_ham, plain / plain_spam, hard / hard_ham, hard / hard_spam]
         return self._scales[field]
 
     def _category_terms(self, features: Features) -> Floats:
@@ -176,17 +188,17 @@ def _folding(labels: tuple[str, ...], spam_classes: frozenset[str]) -> Floats:
     return fold.reshape(4, -1)
 
 
-def _trust(field: int, seen: Singles, lessons: list[float], totals: list[float]) -> float:
+def _trust(size: int, seen: Singles | None, lessons: list[float], totals: list[float]) -> float:
     """From 0 to 1, by how many messages like this one each side has shown in a field.
 
-    So a script that one side has never used says nothing.
+    So a script that one side has never used says nothing. A few long messages must not pass for
+    many, so for a script, `seen` has the plain counts. Every lesson has the fields up to LATIN.
     """
-    least = math.inf
-    for side, half in enumerate(HALF_TRUST):
-        # A few long messages must not pass for many. Every lesson has the fields up to LATIN.
-        at_most = float(seen[side].max()) if field > Field.LATIN else lessons[side]
-        shown = min(at_most, totals[side] / seen.shape[1]) * (1 / UNIT + HEAD_START / lessons[side])
-        least = min(least, shown / half)
+    ham, spam = lessons[:2] if seen is None else seen.max(axis=1).tolist()
+    least: float = min(
+        min(ham, totals[0] / size) * (1 / UNIT + HEAD_START / lessons[0]) / HALF_TRUST[0],
+        min(spam, totals[1] / size) * (1 / UNIT + HEAD_START / lessons[1]) / HALF_TRUST[1],
+    )
     return least / (least + 1) if least > 0 else 0.0
 
 

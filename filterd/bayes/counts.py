@@ -1,6 +1,7 @@
 """The model's whole state: the table of counts, and the sums over it that scoring needs."""
 
 from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,6 +10,7 @@ from filterd.bayes.table import Table
 from filterd.tokens.fields import EVERY_MESSAGE, FIELD_SHIFT, Features, Field
 
 Floats = NDArray[np.float64]
+Scored = tuple[float, Callable[[], Floats]]  # A score, and a way to each feature's share of it.
 
 PLAIN, HARD = 0, 1
 

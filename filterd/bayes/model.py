@@ -1,6 +1,7 @@
 """The model that the rest of filterd talks to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -58,16 +59,31 @@ class Model:
         labels = self._counts.labels
         return int(self._counts.lessons[labels.index(label), PLAIN]) / UNIT if label in labels else 0.0
 
-    def judge(self, features: Features, personal: Personal | None = None) -> Judgement:
-        tokens = _unmarked(features)
-        if not self.trained or not len(tokens):
-            return Judgement(0.0, 0.0, lambda: np.zeros(len(features)))
-        counted, parts = self._scorer.judge(tokens)
+    def judge(self, messages: Sequence[tuple[Features, Personal | None]]) -> list[Judgement]:
+        """Each comes with its recipient's own lessons, if there are any."""
+        tokens = [_unmarked(features) for features, _ in messages]
+        scorable = [some for some in tokens if len(some)] if self.trained else []
+        scored = iter(self._scorer.judge(scorable) if scorable else ())
+        return [
+            self._judgement(features, some, personal, *next(scored))
+            if scorable and len(some)
+            else Judgement(0.0, 0.0, partial(np.zeros, len(features)))
+            for (features, personal), some in zip(messages, tokens, strict=True)
+        ]
+
+    def _judgement(
+        self,
+        features: Features,
+        tokens: Features,
+        personal: Personal | None,
+        counted: float,
+        parts: Callable[[], Floats],
+    ) -> Judgement:
         shared, pull = counted, None
         if personal and personal.lessons:
             own = personal.get(tokens)
             if personal.private and self.settings.training == "adaptive":
-                counted, parts = Adaptive(self._counts, self.settings, personal).judge(tokens, own)
+                [(counted, parts)] = Adaptive(self._counts, self.settings, personal).judge([tokens], own)
             pull = Resemblance(tokens, own, personal.lessons, self._counts, self.settings).pull(counted)
 
         def shares() -> Floats:
@@ -82,10 +98,10 @@ class Model:
         return Judgement(counted if pull is None else counted + float(pull.sum()), shared, shares)
 
     def score(self, features: Features, personal: Personal | None = None) -> float:
-        return self.judge(features, personal).score
+        return self.judge([(features, personal)])[0].score
 
     def explain(self, features: Features, personal: Personal | None = None) -> Floats:
-        return self.judge(features, personal).shares()
+        return self.judge([(features, personal)])[0].shares()
 
     def category(self, features: Features, side: int = 0) -> str:
         """The likeliest label: among the spam classes if `side` is 1, among the others if it is -1."""

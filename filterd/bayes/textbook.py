@@ -1,11 +1,11 @@
 """Naive Bayes as the books give it, on the plain counts of the labels that have lessons."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import numpy as np
 
-from filterd.bayes.counts import PLAIN, Counts, Floats
+from filterd.bayes.counts import PLAIN, Counts, Floats, Scored
 from filterd.bayes.settings import UNIT, Settings
 from filterd.tokens.fields import Features
 
@@ -39,7 +39,10 @@ class Textbook:
         """The log of the posterior of each of `labels`."""
         return self._posterior(self._terms(features))
 
-    def judge(self, features: Features) -> tuple[float, Callable[[], Floats]]:
+    def judge(self, messages: Sequence[Features]) -> list[Scored]:
+        return [*map(self._judge, messages)]
+
+    def _judge(self, features: Features) -> Scored:
         """The log-odds of spam, and what each feature says for the likeliest class of each side."""
         posterior = self._posterior(terms := self._terms(features))
         sides = [np.where(side, posterior, -np.inf) for side in (self._spam, ~self._spam)]

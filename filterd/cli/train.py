@@ -14,7 +14,8 @@ from filterd import corpus
 from filterd.cli import common, sources
 from filterd.config import Config, values
 from filterd.engine.engine import Engine
-from filterd.engine.teacher import ADMINISTRATOR, GUESSER, Reporter, Result, Sample, check_labels
+from filterd.engine.samples import Sample, in_bulk
+from filterd.engine.teacher import ADMINISTRATOR, GUESSER, Reporter, Result, check_labels
 from filterd.errors import InputError
 from filterd.store.lessons import PAGE
 
@@ -90,7 +91,8 @@ def _labelled(args: argparse.Namespace, config: Config) -> sources.Sources:
 def _read(engine: Engine, items: list[corpus.Item], found: sources.Sources) -> Iterator[tuple[str, Sample]]:
     # A lesson's weight depends on what came before, so the classes must arrive mixed.
     progress = tqdm(corpus.interleave(items), unit=" messages", disable=None, leave=False)
-    return ((str(item.label), engine.sample(raw)) for item, raw in common.readable(progress, found))
+    mail = ((str(item.label), raw) for item, raw in common.readable(progress, found))
+    return in_bulk(engine.tokenizer, engine.config.subject_tag, mail)
 
 
 def _guess(

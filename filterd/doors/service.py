@@ -8,7 +8,7 @@ from contextlib import suppress
 from time import perf_counter
 from typing import Any, TypeVar
 
-from filterd.engine.checker import Checked
+from filterd.engine.checker import Arrival, Checked
 from filterd.engine.engine import Engine
 from filterd.engine.teacher import Reporter, Result
 from filterd.errors import FilterdError, InputError, TemporaryError
@@ -22,6 +22,8 @@ from filterd.telemetry.log import quoted
 T = TypeVar("T")
 
 LARGE = 512 * 1024  # Larger messages are read on a thread, so that the others go on.
+TOGETHER = 16
+QUIET_TURNS = 2  # The loop accepts one connection a turn, and reads from it in the next.
 PERSONAL_SECONDS = 2.0
 MOST_WAITING_REPORTS = 200
 MOST_WAITING_SENT = 20
@@ -35,6 +37,7 @@ class Service:
         self._reading = ThreadPoolExecutor(2, "read")
         self._fetching = ThreadPoolExecutor(1, "personal")
         self._learning = ThreadPoolExecutor(4, "learn")
+        self._arrivals: list[tuple[Arrival, asyncio.Future[Checked]]] = []
         self._reports = 0
         self._sent: set[asyncio.Task[None]] = set()
 
@@ -48,7 +51,28 @@ class Service:
             with suppress(TimeoutError):
                 async with asyncio.timeout(PERSONAL_SECONDS):
                     await self._loop.run_in_executor(self._fetching, engine.load_personal, users[0])
-        return await self.on(raw, engine.checker.check, raw, envelope, users)
+        arrival = Arrival(raw, envelope, users)
+        if len(raw) >= LARGE:
+            return (await self.on(raw, engine.checker.check, [arrival]))[0]
+        if not self._arrivals:
+            self._loop.call_soon(self._check_arrivals)
+        self._arrivals.append((arrival, future := self._loop.create_future()))
+        return await future  # type: ignore[no-any-return]
+
+    def _check_arrivals(self, seen: int = 0, quiet_turns: int = 0) -> None:
+        """Score together what is already at the door. A turn of the loop takes microseconds."""
+        waiting = len(self._arrivals)
+        quiet_turns = quiet_turns + 1 if waiting == seen else 0
+        if waiting < TOGETHER and quiet_turns < QUIET_TURNS:
+            self._loop.call_soon(self._check_arrivals, waiting, quiet_turns)
+            return
+        arrivals, futures = zip(*self._arrivals[:TOGETHER], strict=True)
+        del self._arrivals[:TOGETHER]
+        if self._arrivals:
+            self._loop.call_soon(self._check_arrivals)
+        for future, checked in zip(futures, self.engine.checker.check(arrivals), strict=True):
+            if not future.done():
+                future.set_result(checked)
 
     async def on(self, raw: bytes, work: Callable[..., T], *args: Any) -> T:
         """Do work whose cost grows with this message."""

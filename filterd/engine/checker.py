@@ -1,7 +1,9 @@
-"""Score one message and decide on it, from the local copy alone."""
+"""Score messages and decide on them, from the local copy alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from time import perf_counter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +20,12 @@ from filterd.tokens import Reading, Tokenizer
 
 RECORDED_TOKENS = 8
 SIDES = {Verdict.SPAM: 1, Verdict.HAM: -1}  # A category never contradicts these verdicts.
+
+
+class Arrival(NamedTuple):
+    raw: bytes
+    envelope: Envelope
+    users: list[str]  # the recipients, each under the one name that filterd knows them by
 
 
 @dataclass(slots=True)
@@ -60,15 +68,13 @@ class Checked:
         """Readable tokens and their shares of the model's score, strongest first."""
         if not self.reading:
             return []
-        features = self.reading.features[1:]
-        shares = self.judgement.shares()[1:] if self.judgement else np.zeros(len(features))
-        weakness = -np.abs(shares)
-        chosen = weakness.argpartition(most)[:most] if most and most < len(shares) else np.arange(len(shares))
-        chosen = chosen[weakness[chosen].argsort()]
-        names = self.reading.names(features[chosen])
-        return list(
-            zip(map(names.__getitem__, features[chosen].tolist()), shares[chosen].tolist(), strict=True)
+        shares = self.judgement.shares() if self.judgement else np.zeros(len(self.reading.features))
+        weakness = -np.abs(shares[1:])
+        chosen = (
+            weakness.argpartition(most)[:most] if most and most < len(weakness) else np.arange(len(weakness))
         )
+        chosen = chosen[weakness[chosen].argsort()] + 1
+        return list(zip(self.reading.names(chosen), shares[chosen].tolist(), strict=True))
 
     def summary(self) -> dict[str, object]:
         """What the command line and the API say of it."""
@@ -108,32 +114,49 @@ class Checker:
             {addresses.user_of(recipient, aliases): None for recipient in envelope.recipients if recipient}
         )
 
-    def check(self, raw: bytes, envelope: Envelope, users: list[str]) -> Checked:
-        """Never raises: whatever a message does to the parser, it is passed on unscored."""
-        copy, policy = self._copy, self.policy
-        reading = judgement = category = None
-        started = tokenized = perf_counter()
+    def check(self, mail: Sequence[Arrival]) -> list[Checked]:
+        """Several together cost much less than each alone, and get the same scores.
+
+        Never raises: whatever a message does to the parser, it is passed on unscored.
+        """
         try:
-            reading = self._tokenizer.read(raw)
-            tokenized = perf_counter()
-            with copy.lock:
-                if copy.model.trained:
-                    personal = copy.personal.get(users[0]) if len(users) == 1 else None
-                    judgement = copy.model.judge(reading.features, personal)
-            decision = policy.decide(raw, envelope, judgement.score if judgement else None, copy.paused)
-            if self._config.classes and not copy.paused:
-                with copy.lock:
-                    if len(copy.model.labels) > 1:
-                        category = copy.model.category(reading.features, SIDES.get(decision.verdict, 0))
+            return self._check(mail)
         except Exception as error:
+            if len(mail) > 1:
+                return [checked for arrival in mail for checked in self.check([arrival])]
             metrics.errors.inc("score")
             log.bug("score", error)
-            judgement = category = None
-            decision = policy.decide(b"", envelope, None, copy.paused)
-        times = tokenized - started, perf_counter() - tokenized
-        return Checked(
-            records.new_id(), raw, envelope, users, policy, decision, reading, judgement, category, *times
-        )
+            decision = self.policy.decide(b"", mail[0].envelope, None, self._copy.paused)
+            return [Checked(records.new_id(), *mail[0], self.policy, decision, None, None, None, 0, 0)]
+
+    def _check(self, mail: Sequence[Arrival]) -> list[Checked]:
+        copy, policy, started = self._copy, self.policy, perf_counter()
+        readings = self._tokenizer.read([arrival.raw for arrival in mail])
+        tokenized = perf_counter()
+        judgements: Sequence[Judgement | None] = [None] * len(mail)
+        with copy.lock:
+            if copy.model.trained:
+                personal = [copy.personal.get(users[0]) if len(users) == 1 else None for _, _, users in mail]
+                judgements = copy.model.judge(
+                    [(one.features, own) for one, own in zip(readings, personal, strict=True)]
+                )
+        times = (tokenized - started) / len(mail), (perf_counter() - tokenized) / len(mail)
+        checked = []
+        for arrival, reading, judgement in zip(mail, readings, judgements, strict=True):
+            decision = policy.decide(
+                arrival.raw, arrival.envelope, judgement.score if judgement else None, copy.paused
+            )
+            category = self._category(reading, decision) if self._config.classes else None
+            checked.append(
+                Checked(records.new_id(), *arrival, policy, decision, reading, judgement, category, *times)
+            )
+        return checked
+
+    def _category(self, reading: Reading, decision: Decision) -> str | None:
+        with self._copy.lock:
+            if self._copy.paused or len(self._copy.model.labels) < 2:
+                return None
+            return self._copy.model.category(reading.features, SIDES.get(decision.verdict, 0))
 
     def record(self, checked: Checked) -> records.Record:
         fields = stamp.key_fields(checked.raw)

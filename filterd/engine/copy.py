@@ -33,6 +33,7 @@ class LocalCopy:
         self.position = Position()
         self.head = Head({})
         self.loaded = self.paused = False
+        self.is_shared = False  # whether other threads may be scoring
         self.confirmed = time.monotonic()  # when it was last known to be current
         self._reading = threading.Lock()
         self._reading_personal = threading.Lock()
@@ -101,7 +102,7 @@ class LocalCopy:
         for number, item in enumerate(items, 1):
             with self.lock:
                 results.append(work(item))
-            if number % TURN == 0 and threading.active_count() > 1:
+            if number % TURN == 0 and self.is_shared:
                 time.sleep(0.0001)
         return results
 

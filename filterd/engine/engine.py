@@ -6,15 +6,16 @@ from typing import Any, Self
 
 from filterd.config import Config, load
 from filterd.engine import matching
-from filterd.engine.checker import Checked, Checker
+from filterd.engine.checker import Arrival, Checked, Checker
 from filterd.engine.copy import LocalCopy
 from filterd.engine.opening import open_store
 from filterd.engine.recorder import Recorder
-from filterd.engine.teacher import ADMINISTRATOR, Reporter, Result, Sample, Teacher
+from filterd.engine.samples import Sample, samples
+from filterd.engine.teacher import ADMINISTRATOR, Reporter, Result, Teacher
 from filterd.engine.upkeep import Upkeep
 from filterd.engine.writer import Writer
 from filterd.errors import InputError, TemporaryError
-from filterd.mail import addresses, identity, reports, stamp
+from filterd.mail import addresses, reports, stamp
 from filterd.policy.rules import Envelope
 from filterd.store.connection import Connection
 from filterd.store.lesson import Source
@@ -58,7 +59,7 @@ class Engine:
         users = self.checker.users(envelope)
         if self.lacks_personal(users):
             self.load_personal(users[0])
-        return self.checker.check(self.as_received(raw), envelope, users)
+        return self.checker.check([Arrival(self.as_received(raw), envelope, users)])[0]
 
     def learn(self, raw: bytes, label: str, user: str | None = None) -> Result:
         """Teach as that user, or as the administrator. The lesson is stored when this returns."""
@@ -74,8 +75,8 @@ class Engine:
             if reports.is_automatic(raw) or not raw.strip():
                 return [Result.UNCHANGED]
             return self.teach([self.sample(raw)], label, reporter)
-        samples, stated = matching.reported(self.db, raw, reporter.name, self.sample)
-        return self.teach(samples, stated if stated and label != FORGET else label, reporter)
+        found, stated = matching.reported(self.db, raw, reporter.name, self.sample)
+        return self.teach(found, stated if stated and label != FORGET else label, reporter)
 
     def teach(self, samples: Sequence[Sample], label: str, reporter: Reporter) -> list[Result]:
         if label == FORGET:
@@ -91,10 +92,9 @@ class Engine:
         return results
 
     def sample(self, raw: bytes) -> Sample:
-        raw = self.as_received(raw)
         if not raw or raw.isspace():
             raise InputError("the message is empty")
-        return Sample(identity.identity(raw), self.tokenizer.features(raw))
+        return samples(self.tokenizer, self.checker.policy.subject_tag, [raw])[0]
 
     def as_received(self, raw: bytes) -> bytes:
         return stamp.as_received(raw, self.checker.policy.subject_tag)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from filterd.engine.recorder import FLUSH_SECONDS
-from filterd.engine.teacher import Sample
+from filterd.engine.samples import Sample
 from filterd.errors import InputError
 from filterd.mail import reports, stamp
 from filterd.policy.marking import as_text

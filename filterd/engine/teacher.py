@@ -10,24 +10,18 @@ from typing import NamedTuple
 from filterd.bayes import Personal, Weights
 from filterd.config import Config
 from filterd.engine.copy import LocalCopy
+from filterd.engine.samples import Sample
 from filterd.engine.selection import Selection
 from filterd.engine.writer import Draft, Writer
 from filterd.errors import InputError, TemporaryError
 from filterd.store import lessons
 from filterd.store.connection import Connection
-from filterd.store.lesson import Features, Lesson, Source, Teaching
+from filterd.store.lesson import Lesson, Source, Teaching
 
 PULL_DAYS = 30
 PULL_SHARE = 0.01  # of the class's lessons, once that is more than `user_pull`
 MOST_EARLIER = 8
 LONGEST_NAME = 320
-
-
-class Sample(NamedTuple):
-    """All that is learned of a message."""
-
-    identity: str
-    features: Features
 
 
 class Reporter(NamedTuple):

@@ -24,12 +24,11 @@ class Upkeep:
         self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
         self._said = ""
-        self.running = False
         self.fault: FilterdError | None = None
 
     def start(self) -> None:
         """Returns after one try at loading the model. If that failed, the threads keep trying."""
-        self.running = True
+        self._copy.is_shared = True
         self._follow_once()
         self._threads = [
             threading.Thread(target=self._follow, name="follow", daemon=True),

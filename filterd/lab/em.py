@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from filterd.bayes import Model, Weights
 from filterd.engine.engine import Engine
-from filterd.engine.teacher import Sample
+from filterd.engine.samples import Sample
 from filterd.errors import InputError
 from filterd.store import lessons
 from filterd.store.lesson import Lesson, Source

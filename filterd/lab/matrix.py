@@ -25,8 +25,8 @@ class Occurrences:
         self._reader = Reader(config.words, config.stop_words)
 
     def __call__(self, raw: bytes) -> Features:
-        found = Sheet(self._reader.read(raw)).tokens()
-        return np.concatenate([to_features(tokens.hashes, tokens.fields) for tokens in found])
+        found = Sheet([self._reader.read(raw)]).tokens()
+        return np.concatenate([to_features(tokens.hashes, tokens.tags) for tokens in found])
 
 
 def matrix(rows: Sequence[Features]) -> tuple[Matrix, Features]:

@@ -4,6 +4,7 @@ import re
 import sys
 from typing import NamedTuple
 
+import numpy as np
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 # Building the tree is quadratic in nested tags, in reopened formatting tags and in one tag's attributes.
@@ -56,7 +57,7 @@ def render(source: str, room: int = sys.maxsize) -> Page:
 
 
 def _tamed(source: bytes) -> bytes:
-    tags = len(source) - len(source.replace(b"<", b""))  # Faster than `count`.
+    tags = np.count_nonzero(np.frombuffer(source, np.uint8) == ord("<"))  # Faster than `count`.
     if tags > MAX_TAGS:
         *_, rest = source.split(b"<", MAX_TAGS)
         source = source[: -len(rest) - 1] + _TAG.sub(b"", b"<" + rest).replace(b"<", b" ")

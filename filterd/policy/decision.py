@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from filterd.mail import addresses, stamp
@@ -52,6 +53,12 @@ class Policy:
     quarantine: str | None = None
     subject_tag: str | None = None
     observe: bool = False
+
+    @cached_property
+    def passes_everything(self) -> bool:
+        """Whether every message goes on to its own recipients, whatever it scores."""
+        every = self.thresholds, *self.by_domain.values()
+        return self.observe or all(own.reject_at is None and own.quarantine_at is None for own in every)
 
     def decide(
         self, raw: bytes, envelope: Envelope, model_score: float | None, paused: bool = False

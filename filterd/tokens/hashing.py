@@ -43,13 +43,13 @@ def pairs(hashes: Hashes) -> Hashes:
 
 
 @cache
-def salt(name: str) -> np.uint32:
+def salt(name: str) -> int:
     """Added to a hash, it keeps the same word in two places, or under two rules, apart."""
-    return np.uint32(crc32(name.encode()))
+    return crc32(name.encode())
 
 
 def to_features(hashes: Hashes, fields: Hashes) -> Hashes:
-    """Mix the hashes, so that every bit is uniform, and put the fields on top."""
+    """Mix the hashes, so that every bit is uniform, and put the fields on top. Only their low bits count."""
     mixed = hashes >> np.uint32(16)
     mixed ^= hashes
     mixed *= _MIX

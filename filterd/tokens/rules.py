@@ -1,8 +1,12 @@
-"""The rules that make tokens of passages. All passages are joined, so each rule runs once a message."""
+"""The rules that make tokens of passages.
+
+A NumPy call costs about as much for one message as for ten, so all the passages at hand are joined,
+and each rule runs once over them.
+"""
 
 import string
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, chain
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +17,12 @@ from filterd.tokens.hashing import Hashes, Offsets, Slices
 from filterd.tokens.passages import Passage
 from filterd.tokens.scripts import FIELD_BY_PREFIX
 
+MOST_MESSAGES = 32  # On one sheet.
+FIELDS = len(Field)
+_OWNER = ~np.uint32(FIELDS - 1)
+
 # Bytes in a stem, by field: four letters of most alphabets, or one Han or kana character.
-_STEMS = np.array([4, 4, 4, 4, 8, 8, 3, 3])
+_STEMS = np.tile([4, 4, 4, 4, 8, 8, 3, 3], MOST_MESSAGES)
 
 # It stands before every passage and after the last, as a word: so pairs tell how a passage starts
 # and ends, and none joins two passages.
@@ -42,21 +50,26 @@ class Tokens(NamedTuple):
 
     rule: str
     hashes: Hashes
-    fields: Hashes
+    tags: Hashes  # the message's number times FIELDS, plus the field
     source: bytes
     starts: Offsets
     ends: Offsets
 
 
 class Sheet:
-    """A message's passages as one string of bytes, cut into words."""
+    """The passages of some messages as one string of bytes, cut into words."""
 
-    def __init__(self, fields: Sequence[list[Passage]]) -> None:
-        """`fields` has the passages of each field up to LATIN, which is the text."""
-        self.places, passages = zip(*chain(*fields), strict=True)
-        *_, text = openings = [*accumulate(map(len, fields[:-1]))]
-        self.offsets = [0, *accumulate([len(passage) + len(_JOINT) for passage in passages])]
-        self._cased = _JOINT.join([b"", *passages, b" "])
+    def __init__(self, messages: Sequence[Sequence[list[Passage]]]) -> None:
+        """Each message has the passages of each field up to LATIN, which is the text."""
+        tags, passages = list[int](), list[Passage]()
+        for field in range(Field.LATIN + 1):
+            text = len(tags)  # In the end, where the text starts: it all comes last.
+            for number, message in enumerate(messages):
+                tags += [number * FIELDS + field] * len(message[field])
+                passages += message[field]
+        self.places, pieces = zip(*passages, strict=True)
+        self.offsets = [0, *accumulate([len(piece) + len(_JOINT) for piece in pieces])]
+        self._cased = _JOINT.join([b"", *pieces, b" "])
         self._lower = self._cased.lower()
         self._slices = Slices(self._lower)
         self._text_at = self.offsets[text]
@@ -65,47 +78,47 @@ class Sheet:
         # These have an item for each word but the last edge.
         firsts = self._starts.searchsorted(self.offsets)
         self._first_of_text = int(firsts[text])
-        self._salts = np.array([*map(hashing.salt, self.places)]).repeat(firsts[1:] - firsts[:-1])
-        self._fields = self._pair_fields = np.zeros(len(self._salts), np.uint32)
-        for field, opening in enumerate(openings, 1):
-            self._fields[firsts[opening] :] = field
+        by_passage = np.array([[*map(hashing.salt, self.places)], tags], np.uint32)
+        self._salts, self._tags = by_passage.repeat(firsts[1:] - firsts[:-1], axis=1)
+        self._pair_tags = self._tags
 
         self._ascii = self._lower.isascii()
         if not self._ascii:
             # Wherever it stands, a word is weighed against its own script, so a language is not evidence.
             prefixes = np.ndarray(len(self._lower) - 1, ">u2", self._lower, strides=(1,))
             scripts = FIELD_BY_PREFIX.take(prefixes[self._starts])
-            self._fields = np.maximum(self._fields, scripts[:-1])
-            self._pair_fields = np.maximum(self._fields, scripts[1:])
+            self._owners = self._tags & _OWNER
+            self._tags = np.maximum(self._tags, self._owners | scripts[:-1])
+            self._pair_tags = np.maximum(self._tags, self._owners | scripts[1:])
 
     def tokens(self) -> Iterator[Tokens]:
         starts, ends = self._starts, self._ends
         hashes = self._slices.hash(starts, ends)
-        yield Tokens("", hashes[:-1] + self._salts, self._fields, self._lower, starts[:-1], ends[:-1])
+        yield Tokens("", hashes[:-1] + self._salts, self._tags, self._lower, starts[:-1], ends[:-1])
         # Pairs catch phrases, and the labels of a host name.
         pairs = hashing.pairs(hashes) + self._salts
-        yield Tokens("", pairs, self._pair_fields, self._lower, starts[:-1], ends[1:])
+        yield Tokens("", pairs, self._pair_tags, self._lower, starts[:-1], ends[1:])
 
         first = self._first_of_text
-        text = starts[first:-1], ends[first:-1], self._fields[first:]
+        text = starts[first:-1], ends[first:-1], self._tags[first:]
         yield self._shapes(*text)
         yield self._stems(*text)
         if not self._ascii:
             yield from self._han_characters()
 
-    def _shapes(self, starts: Offsets, ends: Offsets, fields: Hashes) -> Tokens:
+    def _shapes(self, starts: Offsets, ends: Offsets, tags: Hashes) -> Tokens:
         """A shape tells shouting, prices and phone numbers, whatever their letters and digits."""
         shapes = self._cased.translate(_SHAPES)
         hashes = Slices(shapes).hash(starts, ends) + hashing.salt("shape")
-        return Tokens("shape", hashes, fields, shapes, starts, ends)
+        return Tokens("shape", hashes, tags, shapes, starts, ends)
 
-    def _stems(self, starts: Offsets, ends: Offsets, fields: Hashes) -> Tokens:
+    def _stems(self, starts: Offsets, ends: Offsets, tags: Hashes) -> Tokens:
         """A stem joins a word's inflections and misspellings."""
-        cuts = starts + _STEMS.take(fields)
+        cuts = starts + _STEMS.take(tags)
         long = (cuts < ends).nonzero()[0]
         starts, ends = starts.take(long), cuts.take(long)
         hashes = self._slices.hash(starts, ends) + hashing.salt("stem")
-        return Tokens("stem", hashes, fields.take(long), self._lower, starts, ends)
+        return Tokens("stem", hashes, tags.take(long), self._lower, starts, ends)
 
     def _han_characters(self) -> Iterator[Tokens]:
         """Characters and their pairs carry meaning where the dictionary fails: slang, names, Traditional."""
@@ -114,9 +127,12 @@ class Sheet:
         if len(starts):
             ends = starts + 3
             hashes = self._slices.hash(starts, ends) + hashing.salt("character")
-            fields = np.full(len(starts), Field.HAN, np.uint32)
-            yield Tokens("character", hashes, fields, self._lower, starts, ends)
-            yield Tokens("characters", hashing.pairs(hashes), fields[1:], self._lower, starts[:-1], ends[1:])
+            tags = self._owners.take(self._starts.searchsorted(starts, "right") - 1) | np.uint32(Field.HAN)
+            yield Tokens("character", hashes, tags, self._lower, starts, ends)
+            own = (tags[1:] == tags[:-1]).nonzero()[0]  # No pair joins two messages.
+            yield Tokens(
+                "characters", hashing.pairs(hashes)[own], tags[own], self._lower, starts[own], ends[own + 1]
+            )
 
 
 def _words(sheet: bytes, text_at: int) -> tuple[Offsets, Offsets]:

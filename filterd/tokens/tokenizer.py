@@ -1,50 +1,63 @@
 """Turn a message into features, and features back into readable tokens."""
 
 from bisect import bisect_right
-from collections.abc import Iterable
-from itertools import accumulate
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
-from filterd.tokens.fields import EVERY_MESSAGE, Features
+from filterd.tokens.fields import FIELD_SHIFT, Features
 from filterd.tokens.hashing import to_features
 from filterd.tokens.passages import Reader
-from filterd.tokens.rules import EDGE, Sheet
+from filterd.tokens.rules import EDGE, MOST_MESSAGES, Sheet
 
-_MARKER = np.array([EVERY_MESSAGE], np.uint32)
+# One sort puts the tokens in order: a key is the message's number, the feature, and the token's place.
+_PLACE_BITS = 24
+_MARKERS = np.arange(MOST_MESSAGES, dtype=np.uint64) << (32 + _PLACE_BITS)
 _EDGE_SHOWN = " ¶ ".encode()
+
+
+class _Found:
+    """The tokens of one sheet."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self._sheet, self._rules = sheet, list(sheet.tokens())
+        self._openings = [0, *accumulate([len(tokens.hashes) for tokens in self._rules])]
+
+    def keys(self, messages: int) -> NDArray[np.uint64]:
+        """Sorted, with one for each feature of each message, and one for its marker."""
+        hashes = np.concatenate([tokens.hashes for tokens in self._rules])
+        tags = np.concatenate([tokens.tags for tokens in self._rules])
+        keys = np.arange(len(hashes) + messages, dtype=np.uint64)
+        keys[-messages:] = _MARKERS[:messages]
+        keys[:-messages] |= (tags.astype(np.uint64) << FIELD_SHIFT | to_features(hashes, tags)) << _PLACE_BITS
+        keys.sort()
+        features, first = keys >> _PLACE_BITS, np.ones(len(keys), np.bool_)
+        np.not_equal(features[1:], features[:-1], out=first[1:])
+        return keys.compress(first)
+
+    def name(self, key: int) -> str:
+        at = key & ((1 << _PLACE_BITS) - 1)
+        tokens = self._rules[rule := bisect_right(self._openings, at) - 1]
+        start, end = (
+            tokens.starts.item(at - self._openings[rule]),
+            tokens.ends.item(at - self._openings[rule]),
+        )
+        place = tokens.rule or self._sheet.places[bisect_right(self._sheet.offsets, start) - 1]
+        text = tokens.source[start:end].replace(EDGE, _EDGE_SHOWN).decode("utf-8", "ignore")
+        return f"{place}:{' '.join(text.split())[:100]}"
 
 
 class Reading:
     """A message's sorted features, with EVERY_MESSAGE first, and where each came from."""
 
-    def __init__(self, sheet: Sheet) -> None:
-        self._sheet, self._found = sheet, list(sheet.tokens())
-        hashes = np.concatenate([tokens.hashes for tokens in self._found])
-        self._each = to_features(hashes, np.concatenate([tokens.fields for tokens in self._found]))
-        features = np.concatenate((_MARKER, _MARKER, self._each))
-        features.sort()
-        first = features[1:] != features[:-1]
-        first[0] = True
-        self.features: Features = features[1:].compress(first)
+    def __init__(self, found: _Found, keys: NDArray[np.uint64], features: Features) -> None:
+        self._found, self._keys, self.features = found, keys, features
 
-    def names(self, features: Features) -> dict[int, str]:
-        """A readable token, such as "subject:free", for each of these but the marker."""
-        wanted, sheet = np.sort(features), self._sheet
-        if not len(wanted):
-            return {}
-        places = (wanted.take(wanted.searchsorted(self._each), mode="clip") == self._each).nonzero()[0]
-        firsts = dict(zip(self._each[places[::-1]].tolist(), places[::-1].tolist(), strict=True))
-        firsts.pop(EVERY_MESSAGE, None)
-        openings = [0, *accumulate([len(tokens.hashes) for tokens in self._found])]
-        names = {}
-        for feature, at in firsts.items():
-            tokens = self._found[number := bisect_right(openings, at) - 1]
-            start, end = tokens.starts.item(at - openings[number]), tokens.ends.item(at - openings[number])
-            place = tokens.rule or sheet.places[bisect_right(sheet.offsets, start) - 1]
-            text = tokens.source[start:end].replace(EDGE, _EDGE_SHOWN).decode("utf-8", "ignore")
-            names[feature] = f"{place}:{' '.join(text.split())[:100]}"
-        return names
+    def names(self, indices: NDArray[np.intp]) -> list[str]:
+        """Readable tokens, such as "subject:free", for the features at these indices. The marker has none."""
+        return [*map(self._found.name, self._keys[indices].tolist())]
 
 
 class Tokenizer:
@@ -57,13 +70,24 @@ class Tokenizer:
         """Load the Chinese dictionary now, so that forked workers share it."""
         self._reader.segmenter.load()
 
-    def read(self, raw: bytes) -> Reading:
-        """Any bytes will do."""
-        return Reading(Sheet(self._reader.read(raw)))
+    def read(self, raws: Sequence[bytes]) -> list[Reading]:
+        """Any bytes will do. What else is read along with a message makes no difference to it."""
+        readings = []
+        for at in range(0, len(raws), MOST_MESSAGES):
+            messages = [*map(self._reader.read, raws[at : at + MOST_MESSAGES])]
+            found = _Found(Sheet(messages))
+            keys = found.keys(len(messages))
+            features = (keys >> _PLACE_BITS).astype(np.uint32)
+            edges = [*keys.searchsorted(_MARKERS[: len(messages)]).tolist(), len(keys)]
+            readings += [
+                Reading(found, keys[start:end], features[start:end]) for start, end in pairwise(edges)
+            ]
+        return readings
 
     def features(self, raw: bytes) -> Features:
-        return self.read(raw).features
+        return self.read([raw])[0].features
 
     def names(self, raw: bytes) -> dict[int, str]:
-        reading = self.read(raw)
-        return reading.names(reading.features)
+        [reading] = self.read([raw])
+        names = reading.names(np.arange(1, len(reading.features)))
+        return dict(zip(reading.features[1:].tolist(), names, strict=True))

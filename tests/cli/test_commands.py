@@ -3,6 +3,8 @@ import subprocess
 
 import pytest
 
+from benchmarks.rig.mail import write_index
+from filterd import corpus
 from filterd.config import load
 from tests.support import mail
 from tests.support.processes import FILTERD, environment, eventually
@@ -30,6 +32,17 @@ def test_separate_runs_in_either_order_give_a_sound_model(new_site, trained_stat
         tmp_path / "fresh", [mail.message(t, n) for t in ("ham", "spam") for n in range(100, 120)]
     )
     assert [line["verdict"] for line in new_site.json("check", fresh)] == ["ham"] * 20 + ["spam"] * 20
+
+
+def test_a_large_import_gives_the_model_that_single_lessons_give(new_site, open_engine, tmp_path):
+    taught = [
+        (label, mail.message(label, number, words=20)) for number in range(200) for label in ("spam", "ham")
+    ]
+    new_site.run("train", "--index", write_index(tmp_path / "m", taught))
+    engine = open_engine()
+    for item in corpus.interleave(corpus.index(str(tmp_path / "m/index"), problem=print, note=print)):
+        engine.learn(item.read(), item.label)
+    assert new_site.score(mail.spam(900)) == engine.check(mail.spam(900)).score
 
 
 def test_train_says_when_it_evicts(new_site, trained_state):

@@ -10,8 +10,10 @@ import pytest
 from filterd import Engine, InputError, TemporaryError
 from filterd.config import load
 from filterd.engine import maintenance
+from filterd.engine.checker import Arrival
 from filterd.engine.selection import Selection
 from filterd.engine.teacher import ADMINISTRATOR
+from filterd.policy.rules import Envelope
 from filterd.store import columns, lessons, tables
 from tests.support import mail
 
@@ -237,3 +239,16 @@ def test_a_class_keeps_its_side_without_the_config_and_never_contradicts_the_ver
         classes={"phishing": "spam"}, rules=[{"name": "a", "recipient": "a@", "action": "allow"}]
     )
     assert allowed.check(raw, "a@example.org").category == "ham"
+
+
+def test_messages_scored_together_get_the_scores_that_they_get_alone(open_engine):
+    engine = open_engine()
+    train(engine, range(20))
+    engine.learn(POOL[0], "ham", USERS[1])
+    raws = [*POOL, b"", "Subject: 代开发票".encode()]
+    together = engine.checker.check([Arrival(raw, Envelope(), [user]) for raw in raws for user in USERS[1:]])
+    alone = [engine.check(raw, user) for raw in raws for user in USERS[1:]]
+    assert [one.model_score for one in together] == pytest.approx(
+        [one.model_score for one in alone], abs=1e-4
+    )
+    assert [one.tokens(3) for one in together] == [one.tokens(3) for one in alone]

@@ -19,6 +19,9 @@ def test_size_is_refused_early_if_declared_and_otherwise_at_the_dot(site, sink):
         assert "SIZE 102400" in client.extensions
         assert client.say("MAIL FROM:<a@example.net> SIZE=102401").startswith("552")
         assert "102400 bytes" in client.send(b"x" * 5_000_000 + b"\r\n")
+        client.socket.sendall(b"MAIL FROM:<a@example.net>\r\nRCPT TO:<b@example.org>\r\nDATA\r\n")
+        assert [client.reply()[:3] for _ in range(3)] == ["250", "250", "354"]
+        assert client.finish(LINE * 103).startswith("552")
         assert client.send(LINE * 102).startswith("250")
     assert len(sink.deliveries) == 1
 

@@ -121,3 +121,17 @@ tokenizer.preload()
 assert "rjieba" in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_what_else_is_read_along_with_a_message_makes_no_difference():
+    rng, tokenizer = random.Random(3), Tokenizer()
+    words = ["free", "MONEY!!!", "代开", "发票", "привет", "こんにちは", "\r\n", "http://a.example", "<b>"]
+    raws = [b"", b"Subject: only"]
+    for _ in range(80):
+        subject, body = (" ".join(rng.choices(words, k=rng.randrange(n))) for n in (3, 9))
+        raws.append(f"From: a@b\r\nSubject: {subject}\r\n\r\n{body}".encode())
+    rng.shuffle(raws)
+    for raw, reading in zip(raws, tokenizer.read(raws), strict=True):
+        names = reading.names(np.arange(1, len(reading.features)))
+        assert dict(zip(reading.features[1:].tolist(), names, strict=True)) == tokenizer.names(raw)
+        assert reading.features[0] == 0

@@ -8,6 +8,7 @@ import time
 
 from aiosmtpd.proxy_protocol import get_proxy
 
+from filterd.delivery.client import DATA
 from filterd.delivery.destination import DeliveryFailed, Destination, Transaction
 from filterd.doors.service import Service
 from filterd.doors.smtp import commands
@@ -26,7 +27,7 @@ PROXY_SECONDS = 10
 UNKNOWN = "unknown"
 
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_.:\[\]-]")
-_COMING = re.compile(rb"(?:RCPT TO:<[!#-;=?-~]{1,400}>(?: [ -~]{1,900})?\r\n){0,50}")
+_COMING = re.compile(rb"(?:RCPT TO:<[!#-;=?-~]{1,400}>(?: [ -~]{1,900})?\r\n){1,50}(?:DATA\r\n)?")
 
 
 class Proxy(Server):
@@ -103,15 +104,19 @@ class Proxy(Server):
         if not self._forwarded and self.client != UNKNOWN and not in_networks(self.client, LOOPBACK):
             # Or the next hop would log every stranger as coming from us.
             self._forwarded = {b"ADDR": self._literal().encode(), b"HELO": self._helo().encode()}
-        # Recipients that the client has pipelined go along at once, if nothing here can refuse them.
-        pipelined = _COMING.match(self.wire.buffer) if self._may_relay else None
-        coming = (
-            bytes(pipelined[0]).splitlines(keepends=True)[: self.config.max_recipients] if pipelined else []
-        )
         try:
-            return await self._begin(coming)
+            return await self._begin(self._coming())
         except DeliveryFailed as error:
             return self._fail(error)
+
+    def _coming(self) -> list[bytes]:
+        """What the client has pipelined after MAIL goes along with it, if nothing here can refuse it."""
+        found = _COMING.match(self.wire.buffer) if self._may_relay else None
+        lines = bytes(found[0]).splitlines(keepends=True) if found else []
+        # After DATA the only way back is to drop the connection.
+        if lines[-1:] == [DATA] and not self.door.service.engine.checker.policy.passes_everything:
+            lines.pop()
+        return lines[: self.config.max_recipients]
 
     async def _begin(self, coming: list[bytes]) -> bytes:
         self._transaction, reply = await self.door.destination.begin(self._mail, self._forwarded, coming)
