@@ -6,22 +6,25 @@ CORPORA holds the folders spamassassin, modern-spam and zh-sms, each with an `in
 """
 
 import argparse
+import json
 import os
 import statistics
 import subprocess
 import tempfile
 import time
 from contextlib import ExitStack, closing, contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
 
 from benchmarks.rig import load, mail, usage
 from benchmarks.rig.rspamd import WORKERS, Rspamd
 from benchmarks.rig.sink import sink
 from tests.support.mail import attached
-from tests.support.processes import Redis, Site, environment, eventually, processes_in
+from tests.support.processes import TOKEN, Redis, Site, environment, eventually, processes_in
 
 CONNECTIONS = 16
 DURABLE = "appendonly yes", "appendfsync always"
+REPORTERS = [f"reporter{number}@example.org" for number in range(20)]
 SCAN = load.http("/checkv2")
 CHECK = load.http("/v1/check?user={user}")
 
@@ -105,27 +108,62 @@ class Pair:
         return rates
 
     def latency(self, messages, rates):
-        """Each at half of its own full load."""
-        proxy = {"reuse": True, "rate": rates["SMTP proxy, connections reused"] / 2}
-        added, theirs = [], []
-        for _ in range(self.options.rounds):
-            through = self.send(self.daemon.ports["smtp"], load.smtp(), messages, **proxy).p99
-            added.append(through - self.send(self.sink_port, load.smtp(), messages, **proxy).p99)
-            theirs.append(self.send(self.rspamd.scan, SCAN, messages, rate=rates["scan"] / 2).p99)
-        times = (1000 * statistics.median(each) for each in (added, theirs))
-        row("99th percentile added at half load", *times, "ms", lower_is_better=True)
+        """Rspamd at half of its full load. filterd at half of its own, and at Rspamd's."""
+
+        def added(rate):
+            ports = self.daemon.ports["smtp"], self.sink_port
+            through, direct = (self.send(port, load.smtp(), messages, True, rate=rate).p99 for port in ports)
+            return through - direct
+
+        their_half, our_half = rates["scan"] / 2, rates["SMTP proxy, connections reused"] / 2
+        rounds = [
+            (
+                added(our_half),
+                added(their_half),
+                self.send(self.rspamd.scan, SCAN, messages, rate=their_half).p99,
+            )
+            for _ in range(self.options.rounds)
+        ]
+        own, same, theirs = (1000 * statistics.median(each) for each in zip(*rounds, strict=True))
+        row("99th percentile, each at its own half load", own, theirs, "ms", lower_is_better=True)
+        row("99th percentile, both at Rspamd's half load", same, theirs, "ms", lower_is_better=True)
 
     def feedback(self, pairs):
-        """One at a time, from twenty users."""
+        """One at a time: half from the administrator, as Rspamd's are, and half from twenty users."""
+        half, one_by_one = len(pairs) // 2, {"connections": 1, "reuse": False}
+        steps = [load.http(f"/v1/learn/{label}").steps(raw) for label, raw in pairs[:half]]
+        ours = load.run(self.daemon.ports["http"], CHECK, steps, count=len(steps), **one_by_one)
+        row("feedback by HTTP, from the administrator", ours.rate, self.teach_rspamd(pairs[:half], 1).rate)
         protocol = load.smtp()
         steps = [
-            protocol.steps(attached(raw), f"{label}@example.org", f"reporter{number % 20}@example.org")
-            for number, (label, raw) in enumerate(pairs)
+            protocol.steps(attached(raw), f"{label}@example.org", REPORTERS[number % len(REPORTERS)])
+            for number, (label, raw) in enumerate(pairs[half:])
         ]
-        ours = load.run(
-            self.daemon.ports["feedback"], protocol, steps, connections=1, reuse=False, count=len(steps)
-        )
-        row("feedback by SMTP, one at a time", ours.rate, self.teach_rspamd(pairs, 1).rate)
+        ours = load.run(self.daemon.ports["feedback"], protocol, steps, count=len(steps), **one_by_one)
+        row("feedback by SMTP, from users", ours.rate, self.teach_rspamd(pairs[half:], 1).rate)
+
+    def spread(self, messages):
+        """From a report's 250 until every worker scores by it. Ten connections all but surely reach both."""
+        with ExitStack() as stack:
+            doors = [HTTPConnection("127.0.0.1", self.daemon.ports["http"]) for _ in range(10)]
+            times = []
+
+            def score(door, raw):
+                door.request(
+                    "POST", f"/v1/check?user={REPORTERS[0]}", raw, {"Authorization": f"Bearer {TOKEN}"}
+                )
+                return json.load(door.getresponse())["score"]
+
+            for door in doors:
+                stack.callback(door.close)
+            for raw in [raw for raw in messages if score(doors[0], raw) < 0][:50]:
+                self.daemon.report(attached(raw), "spam", REPORTERS[0])
+                started = time.perf_counter()
+                for door in doors:
+                    while score(door, raw) < 0 and time.perf_counter() - started < 1:
+                        pass
+                times.append(time.perf_counter() - started)
+        print(f"  {'a report reaches every worker, at most':44}{1000 * max(times):9.0f}{'':9} ms")
 
     def footprint(self, raw):
         keeper = [p.name for p in processes_in(self.site.folder) if b"keeper" in (p / "cmdline").read_bytes()]
@@ -191,9 +229,10 @@ def main():
                     connections=4,
                 )
             if "personal" in options.only:
-                print("2,000 reports from 20 users, then mail to those users")
+                print("2,000 reports, then mail to the 20 users who sent half of them")
                 both.feedback(rest[:2000])
-                both.compare(unseen[2000:], some_doors, users=[f"reporter{n}@example.org" for n in range(20)])
+                both.compare(unseen[2000:], some_doors, users=REPORTERS)
+                both.spread(unseen[2000:2200])
     if "modern-spam" in options.only:
         modern = mail.read(options.corpora, "modern-spam")
         with pair(

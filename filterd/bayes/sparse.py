@@ -12,24 +12,28 @@ Column = tuple[Features, NDArray[np.int32]]
 
 def of_lessons(features: Sequence[Features], rows: ArrayLike) -> Column:
     """The sum of lessons, each of which adds its one row to all its features."""
-    repeated = np.array(rows, np.int32).repeat([len(own) for own in features], axis=0)
-    return summed(np.concatenate(features), repeated)
+    lesson_of = np.arange(len(features), dtype=np.uint32).repeat([len(own) for own in features])
+    return _summed(np.concatenate(features), lesson_of, np.array(rows, np.int32))
 
 
 def summed(features: Features, counts: NDArray[np.int32]) -> Column:
     """Add up the rows of each feature, and drop those that come to nothing."""
+    return _summed(features, np.arange(len(features), dtype=np.uint32), counts)
+
+
+def _summed(features: Features, row_of: NDArray[np.uint32], rows: NDArray[np.int32]) -> Column:
     if not len(features):
-        return features, counts
+        return features, rows[:0]
     # Sorting feature and row number as one integer is several times faster than argsort.
-    packed = features.astype(np.uint64) << np.uint64(32) | np.arange(len(features), dtype=np.uint64)
-    packed.sort()
-    features = (packed >> np.uint64(32)).astype(np.uint32)
+    pairs = np.stack([row_of, features], axis=1).astype("<u4", copy=False)
+    pairs.view("<u8").sort(axis=0)
+    row_of, features = pairs.T
     last = np.flatnonzero(np.append(features[1:] != features[:-1], True))
     # Differences of a running sum are right even where the sum wraps around.
-    running = counts.take(packed.astype(np.uint32), axis=0).cumsum(axis=0, dtype=np.int32).take(last, axis=0)
-    sums = np.diff(running, axis=0, prepend=np.zeros_like(running[:1]))
-    kept = np.flatnonzero(np.bitwise_or.reduce([*sums.T]))
-    return features[last[kept]], sums.take(kept, axis=0)
+    running = (np.ascontiguousarray(plane)[row_of].cumsum(dtype=np.int32)[last] for plane in rows.T)
+    planes = [np.diff(plane, prepend=np.int32(0)) for plane in running]
+    kept = np.flatnonzero(np.bitwise_or.reduce(planes))
+    return features[last[kept]], np.stack([plane[kept] for plane in planes], axis=1)
 
 
 def rows_of(column: Column, features: Features) -> NDArray[np.int32]:

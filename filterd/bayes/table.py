@@ -49,9 +49,9 @@ class Table:
         block = self.counts.take(rows, axis=0)
         before = block[:, column].copy()
         self.size -= int(np.count_nonzero(_alive(block)))
-        block[:, column] += counts
+        _pairs(block)[:, column] = after = _pairs(before + counts)
         self.size += int(np.count_nonzero(_alive(block)))
-        _pairs(self.counts)[:, column][rows] = _pairs(block)[:, column]
+        _pairs(self.counts)[:, column][rows] = after
 
         if self._used > 2 * self.size + MIN_ROWS:
             self._rebuild(0)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from filterd.cli import measuring, sources
+from filterd.cli import measuring, progress, sources
 from filterd.config import Config
 from filterd.evaluation import terminal
 from filterd.evaluation.classes import classes_of
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     learner, occurrences = Learner(config), matrix.Occurrences(config)
     replay = Replay(learner, classes, Feedback(), found.problem)
     learn, held = (
-        comparison.examples(replay.read(measuring.progress(part, "Reading")), occurrences)
+        comparison.examples(replay.read(progress.bar(part, "Reading")), occurrences)
         for part in split(items, args.holdout, args.seed)
     )
     contest = comparison.Comparison(learn, held, classes)

@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from filterd.cli import measuring, sources
+from filterd.cli import measuring, progress, sources
 from filterd.config import Config
 from filterd.corpus import Item, by_date
 from filterd.errors import InputError
@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, config: Config) -> int:
     measuring.check_flags(args)
     found = sources.load(args)
-    items = by_date(measuring.progress(found.items, "Dating")) if args.spam or args.ham else found.items
+    items = by_date(progress.bar(found.items, "Dating")) if args.spam or args.ham else found.items
     classes = classes_of(items, config)
     if not classes.sided:
         if args.scores:
@@ -58,13 +58,13 @@ def run(args: argparse.Namespace, config: Config) -> int:
     replay = Replay(Learner(config), classes, feedback, found.problem)
     if args.holdout:
         learn, held = split(items, args.holdout, args.seed or 0)
-        result = runs.holdout(replay, learn, held, measuring.progress, curve=bool(args.report))
+        result = runs.holdout(replay, learn, held, progress.bar, curve=bool(args.report))
     else:
         if _unmixed(items, classes):
             found.note(
                 "nearly all of one class comes before the other, which distorts a replay; try --holdout 0.2"
             )
-        result = runs.online(replay, items, measuring.progress, curve=bool(args.report))
+        result = runs.online(replay, items, progress.bar, curve=bool(args.report))
 
     summary = figures(result.outcomes, classes, config.tag_at)
     method = _method(args, result, summary, found.problems)

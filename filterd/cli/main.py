@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import gc
 import importlib
 import os
 import sys
@@ -82,6 +83,8 @@ def run(argv: list[str]) -> int:
 def main() -> NoReturn:
     # Our arrays are far too small for BLAS threads, and starting them is slow.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage.
+    gc.set_threshold(50_000)
     try:
         status = run(sys.argv[1:])
         sys.stdout.flush()
@@ -93,4 +96,5 @@ def main() -> NoReturn:
         status = 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         status = 130
+    gc.freeze()  # Or leaving would take a last look at them all.
     sys.exit(status)

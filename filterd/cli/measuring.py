@@ -1,14 +1,13 @@
-"""What `evaluate`, `compare` and `topics` share: reading their flags, showing progress, writing results."""
+"""What `evaluate`, `compare` and `topics` share: reading their flags, and writing results."""
 
 import argparse
 import os
-import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from filterd.cli import sources
 from filterd.config import Config
-from filterd.corpus import Item, printable
+from filterd.corpus import printable
 from filterd.errors import InputError
 
 
@@ -48,14 +47,6 @@ def check_flags(args: argparse.Namespace) -> None:
         if not os.access(path if path.exists() else path.parent, os.W_OK):
             raise InputError(f"{path}: no permission to write it")
         taken.add(path.resolve())
-
-
-def progress(items: Sequence[Item], doing: str) -> Iterable[Item]:
-    if not sys.stderr.isatty():
-        return items
-    from tqdm import tqdm
-
-    return tqdm(items, doing, unit=" messages", leave=False, delay=0.5)
 
 
 def subject(args: argparse.Namespace, config: Config) -> str:

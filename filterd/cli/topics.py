@@ -6,7 +6,7 @@ import json
 from typing import TYPE_CHECKING
 
 from filterd import corpus
-from filterd.cli import common, measuring
+from filterd.cli import common, measuring, progress
 from filterd.cli.compare import add_sampling
 from filterd.config import Config
 from filterd.errors import InputError
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     with common.engine(config) as engine:
         if not (scoring := engine.copy.model.trained and not engine.copy.paused):
             common.say("the model is untrained or paused, so there is no share caught")
-        for item, raw in common.readable(measuring.progress(items, "Reading"), found):
+        for item, raw in common.readable(progress.bar(items, "Reading"), found):
             checked = engine.check(raw)
             caught = checked.verdict is Verdict.SPAM if scoring else None
             documents.append(

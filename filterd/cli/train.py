@@ -8,10 +8,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from tqdm import tqdm
-
 from filterd import corpus
-from filterd.cli import common, sources
+from filterd.cli import common, progress, sources
 from filterd.config import Config, values
 from filterd.engine.engine import Engine
 from filterd.engine.samples import Sample, in_bulk
@@ -90,8 +88,8 @@ def _labelled(args: argparse.Namespace, config: Config) -> sources.Sources:
 
 def _read(engine: Engine, items: list[corpus.Item], found: sources.Sources) -> Iterator[tuple[str, Sample]]:
     # A lesson's weight depends on what came before, so the classes must arrive mixed.
-    progress = tqdm(corpus.interleave(items), unit=" messages", disable=None, leave=False)
-    mail = ((str(item.label), raw) for item, raw in common.readable(progress, found))
+    shown = progress.bar(corpus.interleave(items), "Learning")
+    mail = ((str(item.label), raw) for item, raw in common.readable(shown, found))
     return in_bulk(engine.tokenizer, engine.config.subject_tag, mail)
 
 
@@ -111,7 +109,7 @@ def _guess(
         guesser = em.Guesser(engine, labelled, (sample for _, sample in _read(engine, unlabelled, found)))
         if guesser.lacks_spam:
             common.say("too little of the unlabelled mail looks like your spam, so nothing is guessed")
-        guesses = guesser.guess(lambda rounds: tqdm(rounds, "Guessing", disable=None, leave=False))
+        guesses = guesser.guess(lambda rounds: progress.bar(rounds, "Guessing", " rounds"))
         if args.dry_run:
             for verb, taught in ("learn", labelled), ("guess", guesses):
                 print(f"would {verb} {_tally(label for label, _ in taught) or 'nothing'}")

@@ -57,7 +57,6 @@ async def work(kit: Kit, listeners: dict[str, socket.socket], supervisor: socket
     for door in doors:
         await door.open(listeners[door.name])
     gc.freeze()
-    gc.set_threshold(20_000)
     # When a thread of ours wakes to follow the store, it should not wait long, and neither should mail.
     sys.setswitchinterval(0.001)
     tasks = [loop.create_task(_beat(doors)), loop.create_task(_obey(supervisor, engine, stopping))]

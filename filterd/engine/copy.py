@@ -33,7 +33,7 @@ class LocalCopy:
         self.position = Position()
         self.head = Head({})
         self.loaded = self.paused = False
-        self.is_shared = False  # whether other threads may be scoring
+        self.is_followed = False  # whether a thread keeps it current, and others may be scoring
         self.confirmed = time.monotonic()  # when it was last known to be current
         self._reading = threading.Lock()
         self._reading_personal = threading.Lock()
@@ -91,9 +91,12 @@ class LocalCopy:
 
     def _follow(self, change: journal.Change) -> None:
         with self.lock:
-            ours = self._ahead.pop(change.position.tag, None) is not None
-        # Sums do not care about order, but a personal model does, so it goes by the journal's.
-        self.in_turns(self.personal.apply if ours else self.apply, change.steps)
+            ours = self._ahead.pop(change.position.tag, None)
+        if ours is None:
+            self.in_turns(self.apply, change.steps)
+        else:
+            # Sums do not care about order, but a personal model does, so it goes by the journal's.
+            self.in_turns(self.personal.apply, [step for step in ours if step.lesson.now.personal])
         self.position = change.position
 
     def in_turns(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
@@ -102,7 +105,7 @@ class LocalCopy:
         for number, item in enumerate(items, 1):
             with self.lock:
                 results.append(work(item))
-            if number % TURN == 0 and self.is_shared:
+            if number % TURN == 0 and self.is_followed:
                 time.sleep(0.0001)
         return results
 
@@ -123,8 +126,14 @@ class LocalCopy:
         with self._reading:
             yield self._ahead.setdefault(tag, [])
 
-    def note_stored(self, tag: str) -> None:
-        self._stored.add(tag)
+    def note_stored(self, tag: str, head: Head) -> None:
+        """If nobody else got a change in first, there is no need to read ours back."""
+        with self._reading:
+            if tag in self._ahead and head.fields.get("previous") == self.position.tag:
+                self._follow(journal.Change(head.position, b""))
+                self.head = head
+            else:
+                self._stored.add(tag)
 
     def fall_back(self, tag: str) -> None:
         """Take those steps out again. If they were stored after all, the journal brings them back."""

@@ -15,6 +15,7 @@ from filterd.store.head import StoreUnusable
 from filterd.telemetry import log, metrics
 
 RETRY_SECONDS = 0.25
+GATHER_SECONDS = 0.01  # In a burst of changes, reading several at a time is much cheaper.
 TIDY_SECONDS = 1.0
 
 
@@ -28,7 +29,7 @@ class Upkeep:
 
     def start(self) -> None:
         """Returns after one try at loading the model. If that failed, the threads keep trying."""
-        self._copy.is_shared = True
+        self._copy.is_followed = True
         self._follow_once()
         self._threads = [
             threading.Thread(target=self._follow, name="follow", daemon=True),
@@ -50,8 +51,7 @@ class Upkeep:
 
     def _follow(self) -> None:
         while not self._stopping.is_set():
-            if self.fault:
-                self._stopping.wait(RETRY_SECONDS)
+            self._stopping.wait(RETRY_SECONDS if self.fault else GATHER_SECONDS)
             self._follow_once(wait=not self.fault)
 
     def _follow_once(self, wait: bool = False) -> None:

@@ -74,9 +74,11 @@ class Writer:
         finally:
             self._turn.release()
 
-    def _change(self, plan: Callable[[Draft], T]) -> T:
+    def _change(self, plan: Callable[[Draft], T], needs_head: bool = False) -> T:
         for attempt in range(ATTEMPTS):
-            self._copy.catch_up()
+            # The commit checks what the plan rests on, so a followed copy is current enough for a first try.
+            if is_fresh := attempt > 0 or needs_head or not (self._copy.is_followed and self._copy.loaded):
+                self._copy.catch_up()
             self.head = self._copy.head
             draft, stored = Draft(self._copy), False
             try:
@@ -86,12 +88,14 @@ class Writer:
                         self._db, draft.epoch, draft.steps, draft.tag, draft.rate, draft.ceilings
                     )
                     stored = True
+                elif not is_fresh:
+                    self._copy.catch_up()  # "Nothing to do" is no answer from a store that was lost.
                 return result
             except lessons.Conflict:
                 pass
             finally:
                 if stored:
-                    self._copy.note_stored(draft.tag)
+                    self._copy.note_stored(draft.tag, self.head)
                 else:
                     self._copy.fall_back(draft.tag)
             time.sleep(random.uniform(0, 0.002 * attempt))
@@ -107,7 +111,7 @@ class Writer:
         if self._config.budget and head.fields and head.number("budget") != self._config.budget:
             set_field(self._db, "budget", self._config.budget)
         while any(share.used > share.allowed for share in self.shares(head)):
-            if not (evicted := self._change(self._plan_eviction)):
+            if not (evicted := self._change(self._plan_eviction, needs_head=True)):
                 return
             head = self.head
             self.evicted += evicted

@@ -28,7 +28,9 @@ class Unstuffer:
     def take(self, buffer: bytearray) -> bytes:
         """Remove what can be decided, and return the content it stands for. What follows the end stays."""
         data = self._before + buffer
-        if found := _END.search(data):
+        # Most pieces have no line that starts with a dot, and base64 has no dot at all.
+        dot = b"." in data and _LEADING_DOT.search(data)
+        if dot and (found := _END.search(data, dot.start())):
             self.done, stop, used = True, found.start() + 1, found.end()
         else:
             # A final CR may be half a line end, and a final dot half the end of the message.
@@ -38,7 +40,7 @@ class Unstuffer:
         if stop <= 2:
             return b""
         self._before = b"\r\n" if data.startswith(b"\r\n", stop - 2) else b"--"
-        return with_crlf(_STUFFING.sub(b"\n", data[:stop])[2:])
+        return with_crlf(_STUFFING.sub(b"\n", data[:stop])[2:] if dot and dot.end() <= stop else data[2:stop])
 
 
 def with_crlf(data: bytes) -> bytes:
@@ -59,4 +61,6 @@ def stuffed(head: bytes, raw: bytes, body_at: int) -> Iterator[bytes]:
         piece, head = head + raw[at : at + PIECE], b""
         lead = b"." if before == b"\n" and piece.startswith(b".") else b""
         before = piece[-1:]
-        yield lead + _LEADING_DOT.sub(b"\n..", piece) + (END[2:] if at + PIECE >= len(raw) else b"")
+        if b"." in piece:
+            piece = _LEADING_DOT.sub(b"\n..", piece)
+        yield lead + piece + (END[2:] if at + PIECE >= len(raw) else b"")

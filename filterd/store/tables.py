@@ -1,10 +1,11 @@
 """The count tables: shards of summed columns, plus the journal's changes since each was written.
 
 Learning appends to the journal, which costs Redis the same however many features a message has.
-Folding adds the journal into the shards, one at a time, so that nobody has to wait for it.
+Folding adds the journal into the shards, a few at a time, so that nobody has to wait for it.
 """
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from filterd.store import columns, journal
@@ -14,6 +15,7 @@ from filterd.store.head import Head, Position, StoreUnusable, read_head
 
 SHARDS = 64
 SHARDS_PER_CALL = 4
+BYTES_PER_CALL = 1 << 20
 ATTEMPTS = 8
 
 
@@ -76,12 +78,18 @@ def _fold(db: Connection) -> None:
             Mark.parse(mark) for mark in client.hmget(db.keys.tables, [f"mark{n}" for n in range(SHARDS)])
         ]
     target, missing = _missing(db, marks)
+    ready: list[tuple[int, str, bytes]] = []
     for number, (mark, part) in enumerate(_shards(db)):
         if mark != marks[number]:
             raise journal.Gap
-        data = columns.encode(columns.total([part, missing[number]]))
-        if mark != target and not db.run("fold", number, str(mark), *target, data, flags="allow-oom"):
-            raise journal.Gap
+        if mark != target:
+            summed = columns.total([part, missing[number]]) if part else missing[number]
+            ready.append((number, str(mark), columns.encode(summed)))
+        # Each call waits for the disk, so small shards go together.
+        if ready and (number == SHARDS - 1 or sum(len(data) for _, _, data in ready) > BYTES_PER_CALL):
+            if not db.run("fold", *target, *chain(*ready), flags="allow-oom"):
+                raise journal.Gap
+            ready = []
     db.run("trim", *target, SHARDS, flags="allow-oom")
 
 

@@ -105,14 +105,15 @@ def test_tables_load_whole_in_the_middle_of_a_fold(open_engine, monkeypatch):
     for number in range(20):
         engine.learn(mail.spam(number), "spam")
     run = engine.db.run
+    monkeypatch.setattr(tables, "BYTES_PER_CALL", 0)
     monkeypatch.setattr(
-        engine.db, "run", lambda *a, **k: 0 if a[0] == "fold" and a[1] == 30 else run(*a, **k)
+        engine.db, "run", lambda *a, **k: 0 if a[0] == "fold" and a[3] == 30 else run(*a, **k)
     )
     tables.fold(engine.db)
+    stale = engine.copy.position
     engine.forget(mail.spam(0))
     assert maintenance.verify(engine.db) == (19, [])
     monkeypatch.undo()
-    stale = engine.copy.position
     tables.fold(engine.db)
     assert maintenance.verify(engine.db) == (19, [])
     with pytest.raises(journal.Gap):

@@ -21,7 +21,8 @@ redis.call('ZCARD', reporters)
 
 change = (change or 0) + 1
 redis.call('XADD', journal, change .. '-0', 'previous', previous or '', 'tag', plan.tag, 'steps', steps)
-redis.call('HSET', meta, 'format', plan.format, 'epoch', epoch or plan.tag, 'change', change, 'tag', plan.tag)
+redis.call('HSET', meta, 'format', plan.format, 'epoch', epoch or plan.tag, 'change', change, 'tag', plan.tag,
+  'previous', previous or '')
 redis.call('HINCRBY', meta, 'journal_bytes', #steps)
 
 for _, write in ipairs(plan.writes) do

@@ -1,8 +1,12 @@
--- Replace one shard, if it is still the one that was read and the journal still has the target change.
-local number, old_mark, change, tag, data = unpack(ARGV)
+-- Replace some shards, if each is still the one that was read and the journal still has the target change.
+-- ARGV: the target's number and tag, then each shard's number, old mark and new data.
+local change, tag = ARGV[1], ARGV[2]
 local entry = redis.call('XRANGE', journal, change .. '-0', change .. '-0')[1]
 if not entry or entry[2][4] ~= tag then return 0 end
-if (redis.call('HGET', tables, 'mark' .. number) or '0 ') ~= old_mark then return 0 end
-redis.call('HINCRBY', meta, 'table_bytes', #data - redis.call('HSTRLEN', tables, 'shard' .. number))
-redis.call('HSET', tables, 'shard' .. number, data, 'mark' .. number, change .. ' ' .. tag)
+for i = 3, #ARGV, 3 do
+  local number, old_mark, data = ARGV[i], ARGV[i + 1], ARGV[i + 2]
+  if (redis.call('HGET', tables, 'mark' .. number) or '0 ') ~= old_mark then return 0 end
+  redis.call('HINCRBY', meta, 'table_bytes', #data - redis.call('HSTRLEN', tables, 'shard' .. number))
+  redis.call('HSET', tables, 'shard' .. number, data, 'mark' .. number, change .. ' ' .. tag)
+end
 return 1
