@@ -92,6 +92,8 @@ def stamp_id(raw: bytes) -> str | None:
 
 def as_received(raw: bytes, subject_tag: str | None = None) -> bytes:
     """A delivered copy as filterd first saw it: without our stamp, what was added above it, or our tag."""
+    if b"\n" not in raw:
+        raw = raw.replace(b"\r", b"\r\n")  # As the proxy would have it.
     if found := _our_stamp(raw):
         raw = raw[found.end() - 1 :]
     if subject_tag and (subject := _SUBJECT.search(_head(raw))):

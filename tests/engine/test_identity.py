@@ -40,6 +40,10 @@ def test_other_content_is_another_message():
     assert len({identity(raw) for raw in messages}) == len(messages)
 
 
+def test_lone_carriage_returns_are_line_ends():
+    assert stamp.as_received(RAW.replace(b"\n", b"")) == RAW
+
+
 def test_a_stamp_below_the_authors_headers_hides_nothing():
     assert stamp.as_received(b"Received: later\r\n" + STAMP + RAW) == RAW
     forged = RAW.replace(b"\r\n\r\n", b"\r\n" + STAMP + b"\r\n")
