@@ -223,11 +223,7 @@ def main():
                 both.footprint(messages[0])
             if "attachments" in options.only:
                 print("10 MB attachments")
-                both.compare(
-                    [mail.with_attachment(unseen[n], 10 << 20, n) for n in range(8)],
-                    some_doors,
-                    connections=4,
-                )
+                both.compare([mail.with_attachment(unseen[n], 10 << 20, n) for n in range(8)], some_doors)
             if "personal" in options.only:
                 print("2,000 reports, then mail to the 20 users who sent half of them")
                 both.feedback(rest[:2000])

@@ -21,7 +21,7 @@ from filterd.telemetry.log import quoted
 
 T = TypeVar("T")
 
-LARGE = 512 * 1024  # Larger messages are read on a thread, so that the others go on.
+LARGE = 128 * 1024  # Larger messages are read on a thread, so that the others go on.
 TOGETHER = 16
 QUIET_TURNS = 2  # The loop accepts one connection a turn, and reads from it in the next.
 PERSONAL_SECONDS = 2.0

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -72,12 +73,13 @@ def _tamed(source: bytes) -> bytes:
 
 
 def _faint(tree: LexborHTMLParser, source: str) -> list[LexborNode]:
-    names = {name for name, rule in _CSS_RULE.findall(source) if _FAINT.search(rule)}
+    is_faint = cache(_FAINT.search)  # A page repeats a few styles many times.
+    names = {name for name, rule in _CSS_RULE.findall(source) if is_faint(rule)}
     found = []
     for node in tree.css("body :is([style],[class],[id],[color])"):
         get = node.attributes.get
         style = f"{get('style')};color:{get('color')}"
-        if _FAINT.search(style) or not names.isdisjoint(f"{get('class')} {get('id')}".split()):
+        if is_faint(style) or not names.isdisjoint(f"{get('class')} {get('id')}".split()):
             found.append(node)
     return found
 
