@@ -139,7 +139,7 @@ def test_a_maildir_file_is_one_message_whatever_it_quotes():
         (b"", "empty"),
         (b"\x89PNG\r\n\x1a\n\0", "not mail"),
         (b'{"Subject": "no"}', "not mail"),
-        (gzip.compress(b"Subject: x\n"), "compressed"),
+        (gzip.compress(b"Subject: x\n", mtime=0), "compressed"),
         (b"2 M1e C5f3a9b1c\n\x01\x02N 00\nSubject: x\n", "mdbox"),
         ("Subject: x\n".encode("utf-16"), "UTF-16"),
         (MBOX.replace(b"\n", b"\r"), "CR alone"),
