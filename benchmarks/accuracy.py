@@ -227,13 +227,13 @@ def cost(corpora: Path) -> None:
     tokenizer.preload()
     for name in ("spamassassin", "zh-sms", "modern-spam"):
         if (corpora / name).exists():
-            mail = messages(corpora / name)
-            start = time.process_time()
-            for _, raw in mail:
-                model.score(tokenizer.features(raw))
-            print(
-                f"{name}: {(time.process_time() - start) / len(mail) * 1e6:.0f} µs to read and score a message"
-            )
+            mail = [raw for _, raw in messages(corpora / name)]
+            for together in 1, 8:
+                start = time.process_time()
+                for at in range(0, len(mail), together):
+                    model.judge([(one.features, None) for one in tokenizer.read(mail[at : at + together])])
+                each = (time.process_time() - start) / len(mail)
+                print(f"{name}, {together} at a time: {each * 1e6:.0f} µs to read and score a message")
 
 
 def main() -> None:

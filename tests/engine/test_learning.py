@@ -70,7 +70,7 @@ def teach_at_random(url, seed, finished, results):
 @pytest.mark.parametrize("seed", [1, 2])
 def test_random_teaching_from_several_processes_leaves_every_copy_equal(open_engine, seed):
     url = open_engine().config.redis
-    context = multiprocessing.get_context("fork")
+    context = multiprocessing.get_context("spawn")
     finished, results = context.Barrier(4), context.Queue()
     processes = [
         context.Process(target=teach_at_random, args=(url, 10 * seed + n, finished, results))
