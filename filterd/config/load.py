@@ -28,6 +28,8 @@ def load(file: Path | str | None = None, environment: Mapping[str, str] = os.env
             )  # Asking for a folder means the store in it, whatever a weaker layer says.
         settings.update(layer)
     config = Config(**settings)
+    if "tag_at" not in settings and config.reject_at is not None:
+        config = dataclasses.replace(config, tag_at=min(config.tag_at, config.reject_at))
     _check(config)
     return config
 
@@ -77,7 +79,7 @@ def _read(key: str, value: Any, source: str) -> Any:
 def _check(config: Config) -> None:
     """What no single value shows."""
     for domain, own in {"": {}, **config.thresholds}.items():
-        tag_at = own.get("tag_at") or config.tag_at
+        tag_at = config.tag_at_in(own)
         for key in ("reject_at", "quarantine_at"):
             if (at := own.get(key, getattr(config, key))) is not None and at < tag_at:
                 where = f" for {domain}" if domain else ""

@@ -31,7 +31,7 @@ def read_table(table: Any, readers: Mapping[str, Callable[[Any], Any]]) -> dict[
 
 def thresholds(table: Any) -> dict[str, float | None]:
     optional = values.or_off(values.number)
-    return read_table(table, {"tag_at": values.positive, "reject_at": optional, "quarantine_at": optional})
+    return read_table(table, {"tag_at": values.number, "reject_at": optional, "quarantine_at": optional})
 
 
 def _address_pattern(value: Any) -> str:

@@ -69,8 +69,8 @@ class Config:
     stop_words: tuple[str, ...] = setting("Model", v.list_of(v.text), [],
         "Words, in any language, that never become tokens.")
 
-    tag_at: float = setting("Verdicts", v.positive, 5.0,
-        "Score from which mail is spam.")
+    tag_at: float = setting("Verdicts", v.number, 5.0,
+        "Score from which mail is spam. Unless you set it, a lower `reject_at` lowers it too.")
     reject_at: float | None = setting("Verdicts", SCORE, None,
         "Score from which mail is refused. Leave it unset behind a queue, where a refusal bounces "
         "to a forged sender.")
@@ -177,6 +177,9 @@ class Config:
     def report_addresses(self) -> dict[str, str]:
         """The class, or "forget", that each local part on the feedback listener stands for."""
         return {self.feedback_names.get(label, label.lower()): label for label in (*self.labels, "forget")}
+
+    def tag_at_in(self, thresholds: dict[str, float | None]) -> float:
+        return self.tag_at if (own := thresholds.get("tag_at")) is None else own
 
     @property
     def our_name(self) -> str:

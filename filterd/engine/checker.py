@@ -91,10 +91,9 @@ class Checked:
 
 def policy_of(config: Config) -> Policy:
     def thresholds(own: dict[str, float | None]) -> Thresholds:
-        tag_at = own.get("tag_at") or config.tag_at
-        quarantine_at = (
-            own.get("quarantine_at", config.quarantine_at or tag_at) if config.quarantine else None
-        )
+        tag_at = config.tag_at_in(own)
+        usual = tag_at if config.quarantine_at is None else config.quarantine_at
+        quarantine_at = own.get("quarantine_at", usual) if config.quarantine else None
         return Thresholds(tag_at, own.get("reject_at", config.reject_at), quarantine_at)
 
     by_domain = {domain: thresholds(own) for domain, own in config.thresholds.items()}

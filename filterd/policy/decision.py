@@ -84,7 +84,7 @@ class Policy:
 
         # Rounded first, so that the number people see is the one that was compared.
         score = round(score, 2) + 0.0
-        if score >= limits.tag_at:
+        if score >= limits.tag_at and (model_score is not None or score > 0):
             return Decision(Verdict.SPAM, self._action(score, limits), score, limits.tag_at, names)
         verdict = Verdict.UNSCORED if model_score is None else Verdict.UNSURE if score > 0 else Verdict.HAM
         return Decision(verdict, Action.PASS, score, limits.tag_at, names)

@@ -159,7 +159,7 @@ def test_a_flag_beats_the_environment_which_beats_the_file(tmp_path):
         (["serve", "--relay", "nowhere"], "", "--relay: expected HOST:PORT"),
         (["serve", "--relay", "localhost:10025"], "", "own smtp listener"),
         (["serve", "--relay", "127.0.0.1:1", "--workers", "0"], "", "--workers"),
-        (["serve", "--relay", "127.0.0.1:1", "--reject-at", "2"], "", "below tag_at"),
+        (["serve", "--relay", "127.0.0.1:1", "--tag-at", "5", "--reject-at", "2"], "", "below tag_at"),
         (["serve", "--relay", "127.0.0.1:1"], 'tls_cert = "/nowhere"', "tls_cert"),
         (["serve", "--bogus"], "", "--bogus"),
         (["dance"], "", "invalid choice"),

@@ -36,6 +36,12 @@ def test_thresholds(score, verdict, action):
     assert (decision.verdict, decision.action) == (verdict, action)
 
 
+def test_low_thresholds_are_obeyed_but_never_catch_unscored_mail():
+    assert decide(3, reject_at=2)[:2] == ("spam", "reject")
+    assert decide(0, tag_at=0).verdict == decide(-1, tag_at=-2).verdict == "spam"
+    assert decide(None, reject_at=-2)[:2] == ("unscored", "pass")
+
+
 def test_nothing_is_rejected_by_default_or_while_observing():
     assert decide(None, raw=mail.GTUBE).action == "tag"
     assert decide(50, reject_at=10, observe=True)[:2] == ("spam", "pass")
