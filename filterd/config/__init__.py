@@ -1,7 +1,7 @@
 """Settings: what they are (schema), how values are read (values), and where they come from (load)."""
 
 from filterd.config.load import load
-from filterd.config.schema import Config
+from filterd.config.schema import FORGET, Config
 from filterd.config.values import Endpoint, Relay
 
-__all__ = ["Config", "Endpoint", "Relay", "load"]
+__all__ = ["FORGET", "Config", "Endpoint", "Relay", "load"]

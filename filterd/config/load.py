@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from filterd.config.records import read_table
-from filterd.config.schema import Config
+from filterd.config.schema import FORGET, Config
 from filterd.errors import InputError
 
 SYSTEM_FILE = Path("/etc/filterd/filterd.toml")
@@ -90,9 +90,9 @@ def _check(config: Config) -> None:
         raise InputError("max_in_flight must be at least max_message_size")
     if config.classes.get("ham", "ham") != "ham" or config.classes.get("spam", "spam") != "spam":
         raise InputError("classes: ham and spam cannot change sides")
-    if "forget" in config.classes:
+    if FORGET in config.classes:
         raise InputError("classes: 'forget' is the address that takes a report back; choose another name")
-    if unknown := config.feedback_names.keys() - {*config.labels, "forget"}:
+    if unknown := config.feedback_names.keys() - {*config.labels, FORGET}:
         raise InputError(f"feedback_names: {min(unknown)!r} is neither a class nor 'forget'")
     if "{" in config.redis_prefix or "}" in config.redis_prefix:
         raise InputError("redis_prefix: braces are added for you; leave them out")

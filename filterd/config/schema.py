@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+FORGET = "forget"  # Stands where a class would, to take a report back.
 SYSTEM_STATE_DIR = Path("/var/lib/filterd")
 LOCAL = [str(network) for network in LOOPBACK]
 
@@ -131,7 +132,8 @@ class Config:
     reports_per_hour: int = setting("Feedback", v.count, 2000,
         "Most lessons that one user or trap may give in an hour. More are deferred.")
     user_pull: int = setting("Feedback", v.count, 25,
-        "Most lessons of one class, in any 30 days, that one user or trap adds to the shared model.")
+        "Most lessons of one class, in any 30 days, that one user or trap adds to the shared model. "
+        "It rises to 1% of the administrator's lessons of that class, once that is more.")
     aliases: dict[str, str] = setting("Feedback", v.table_of(v.lower, v.lower), {},
         'Addresses, logins or `@domains` that are the same user: `{ "al@example.org" = "alice@example.org" }`.')
     learn_outgoing: bool = setting("Feedback", v.boolean, False,
@@ -176,7 +178,7 @@ class Config:
     @cached_property
     def report_addresses(self) -> dict[str, str]:
         """The class, or "forget", that each local part on the feedback listener stands for."""
-        return {self.feedback_names.get(label, label.lower()): label for label in (*self.labels, "forget")}
+        return {self.feedback_names.get(label, label.lower()): label for label in (*self.labels, FORGET)}
 
     def tag_at_in(self, thresholds: dict[str, float | None]) -> float:
         return self.tag_at if (own := thresholds.get("tag_at")) is None else own

@@ -8,10 +8,10 @@ from urllib.parse import parse_qsl, unquote
 
 import httptools
 
+from filterd.config import FORGET
 from filterd.doors.door import Door
 from filterd.doors.intake import Intake, TooLarge
 from filterd.doors.service import Service
-from filterd.engine.engine import FORGET
 from filterd.errors import FilterdError, InputError, TemporaryError
 from filterd.net.wire import Closed, Wire
 from filterd.policy.rules import Envelope

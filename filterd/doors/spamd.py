@@ -4,10 +4,10 @@ import re
 import zlib
 from contextlib import suppress
 
+from filterd.config import FORGET
 from filterd.doors.door import Door
 from filterd.doors.intake import Intake
 from filterd.engine.checker import Checked
-from filterd.engine.engine import FORGET
 from filterd.engine.teacher import Result
 from filterd.errors import InputError, TemporaryError
 from filterd.mail import stamp

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
-from filterd.config import Config, load
+from filterd.config import FORGET, Config, load
 from filterd.engine import matching
 from filterd.engine.checker import Arrival, Checked, Checker
 from filterd.engine.copy import LocalCopy
@@ -21,8 +21,6 @@ from filterd.store.connection import Connection
 from filterd.store.lesson import Source
 from filterd.telemetry import log, metrics
 from filterd.tokens import Tokenizer
-
-FORGET = "forget"
 
 
 class Engine:

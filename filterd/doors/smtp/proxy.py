@@ -156,8 +156,7 @@ class Proxy(Server):
         except DeliveryFailed as error:
             replies = [*error.answered, *[self._fail(error)] * (len(self.recipients) - len(error.answered))]
             said = str(error)
-        self.conclude(replies)
-        best = min(replies)[:1] if self.is_lmtp or min(replies)[0] == max(replies)[0] else b"4"
+        best = min(self.conclude(replies))[:1]
         failure = "" if best == b"2" else "defer" if best == b"4" else "refused"
         await service.finish(checked, "smtp", failure, time.perf_counter() - started, said)
 

@@ -8,7 +8,7 @@ MAIL and RCPT, which rewrite addresses; and its errors, which are permanent.
 import logging
 import re
 import ssl
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from typing import Any, ClassVar
 
 from aiosmtpd.smtp import BOGUS_LIMIT, SMTP, Session
@@ -92,15 +92,20 @@ class Server(SMTP):
     def reset(self) -> None:
         self.sender, self.recipients = None, []
 
-    def conclude(self, replies: Sequence[bytes]) -> None:
-        """Answer the final dot: once, or in LMTP once per accepted recipient (RFC 2033, 4.2)."""
+    def conclude(self, replies: list[bytes]) -> list[bytes]:
+        """Answer the final dot, and return what was said.
+
+        That is one reply, or in LMTP one per accepted recipient (RFC 2033, 4.2).
+        """
         if self.is_lmtp:
-            self.wire.write(b"".join(replies) * (len(self.recipients) // len(replies)))
+            sent = replies * (len(self.recipients) // len(replies))
         elif len({reply[0] for reply in replies}) == 1:
-            self.wire.write(replies[0])
+            sent = replies[:1]
         else:
             # One answer must do for all, and a duplicate is better than a loss.
-            self.wire.write(b"451 4.3.0 Delivered to some recipients only; try again later\r\n")
+            sent = [b"451 4.3.0 Delivered to some recipients only; try again later\r\n"]
+        self.wire.write(b"".join(sent))
+        return sent
 
     async def _handle_client(self) -> None:
         wire = self.wire
