@@ -12,11 +12,11 @@ from pathlib import Path
 
 from benchmarks.rig import mail
 from filterd import Engine
+from filterd.app import erasure
 from filterd.config import load
-from filterd.engine import maintenance
-from filterd.engine.selection import Selection
-from filterd.engine.teacher import ADMINISTRATOR
 from filterd.evaluation.roc import Roc
+from filterd.learning.selection import Selection
+from filterd.learning.teacher import ADMINISTRATOR
 from filterd.store import columns, records, tables
 from tests.support.processes import Redis, Site
 
@@ -48,7 +48,7 @@ def wrong_reports(engine, redis, pairs):
             for raw in [raw for label, raw in pool if label == truth][:500]:
                 engine.learn(raw, OTHER[truth], mallory.reporter)
             harm = rates(engine, rest)
-            maintenance.undo(engine, mallory, [lesson.key for lesson in mallory.find(engine.db)])
+            erasure.undo(engine, mallory, [lesson.key for lesson in mallory.find(engine.db)])
             exact = columns.equal(before, tables.load(engine.db)[1])
             print(
                 f"one user calls 500 {truth} of {source} {OTHER[truth]}: for others {harm}; undone exactly: {exact}"

@@ -12,8 +12,8 @@ import struct
 import time
 from dataclasses import dataclass, field
 
-from filterd.doors.milter import packet
-from tests.support.doors import OPTIONS, milter_message
+from filterd.listeners.milter import packet
+from tests.support.clients import OPTIONS, milter_message
 from tests.support.processes import TOKEN
 from tests.support.smtp import stuffed
 

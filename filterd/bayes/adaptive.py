@@ -49,10 +49,10 @@ class _Evidence(NamedTuple):
     factors: list[tuple[float, float]]  # What multiplies the ratios, by field and plane.
     sizes: list[int]  # Of the fields.
 
-    def shares(self) -> Floats:
+    def contributions(self) -> Floats:
         plain, hard = np.array(self.factors).T.repeat(self.sizes, axis=1) * self.ratios
-        shares: Floats = POINTS * (plain + hard)
-        return shares
+        contributions: Floats = POINTS * (plain + hard)
+        return contributions
 
 
 def say(field: int, size: int) -> float:
@@ -80,7 +80,9 @@ class Adaptive:
 
     def judge(self, messages: Sequence[Features], own: Rows | None = None) -> list[Scored]:
         """Each message's score, and a function that gives each feature's part of it."""
-        return [(POINTS * evidence.total, evidence.shares) for evidence in self._evidence(messages, own)]
+        return [
+            (POINTS * evidence.total, evidence.contributions) for evidence in self._evidence(messages, own)
+        ]
 
     def likelihoods(self, features: Features) -> Floats:
         """Of each label that has lessons, as logarithms, up to a constant."""

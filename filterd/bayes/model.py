@@ -20,7 +20,7 @@ class Judgement(NamedTuple):
     score: float  # Above 0 leans to spam. It is 0 when the model is untrained.
     shared: float  # The same, without the user's own lessons.
     # Each feature's share of the score, as it was then. The marker has a textbook model's prior.
-    shares: Callable[[], Floats]
+    contributions: Callable[[], Floats]
 
 
 class Model:
@@ -86,7 +86,7 @@ class Model:
                 [(counted, parts)] = Adaptive(self._counts, self.settings, personal).judge([tokens], own)
             pull = Resemblance(tokens, own, personal.lessons, self._counts, self.settings).pull(counted)
 
-        def shares() -> Floats:
+        def contributions() -> Floats:
             found = np.zeros(len(features))
             found[-len(tokens) :] = parts()
             if has_marker(features) and self.settings.training == "textbook":
@@ -95,13 +95,13 @@ class Model:
                 found[-len(tokens) :] += pull
             return found
 
-        return Judgement(counted if pull is None else counted + float(pull.sum()), shared, shares)
+        return Judgement(counted if pull is None else counted + float(pull.sum()), shared, contributions)
 
     def score(self, features: Features, personal: Personal | None = None) -> float:
         return self.judge([(features, personal)])[0].score
 
     def explain(self, features: Features, personal: Personal | None = None) -> Floats:
-        return self.judge([(features, personal)])[0].shares()
+        return self.judge([(features, personal)])[0].contributions()
 
     def category(self, features: Features, side: int = 0) -> str:
         """The likeliest label: among the spam classes if `side` is 1, among the others if it is -1."""

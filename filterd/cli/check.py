@@ -4,11 +4,11 @@ import argparse
 import json
 
 from filterd import corpus
+from filterd.app.checker import Checked
+from filterd.app.engine import Engine
 from filterd.cli import common
 from filterd.cli.main import add_settings
 from filterd.config import Config
-from filterd.engine.checker import Checked
-from filterd.engine.engine import Engine
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,9 +39,9 @@ def run(args: argparse.Namespace, config: Config) -> int:
 
 
 def warn_if_unable(engine: Engine) -> None:
-    if engine.copy.paused:
+    if engine.local.paused:
         common.say("paused: mail is unscored until `filterd resume`")
-    elif not engine.copy.model.trained:
+    elif not engine.local.model.trained:
         common.say("the model is untrained: teach it ham and spam with `filterd train`")
 
 

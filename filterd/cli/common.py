@@ -8,11 +8,11 @@ from contextlib import AbstractContextManager
 from datetime import datetime
 
 from filterd import corpus
+from filterd.app.engine import Engine
 from filterd.cli.sources import Sources
 from filterd.config import Config, values
-from filterd.engine.engine import Engine
-from filterd.engine.opening import describe, open_store
 from filterd.errors import InputError
+from filterd.learning.opening import describe, open_store
 from filterd.store import records
 from filterd.store.connection import Connection
 from filterd.store.lesson import Features

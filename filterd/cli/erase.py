@@ -3,9 +3,9 @@
 import argparse
 
 from filterd import corpus
+from filterd.app import erasure
 from filterd.cli import common
 from filterd.config import Config
-from filterd.engine import maintenance
 from filterd.errors import InputError
 from filterd.mail.addresses import user_of
 
@@ -22,6 +22,6 @@ def run(args: argparse.Namespace, config: Config) -> int:
         print(f"This removes every lesson from {corpus.printable(user)}, and their mail from the history.")
         if not common.confirmed(args):
             return 1
-        lessons, records = maintenance.erase(engine, user)
+        lessons, records = erasure.erase(engine, user)
     print(f"erased {common.plural(lessons, 'lesson')} and {common.plural(records, 'record')}")
     return 0

@@ -6,7 +6,7 @@ from itertools import islice
 
 from filterd.cli import common
 from filterd.config import Config
-from filterd.engine.teacher import Result
+from filterd.learning.teacher import Result
 from filterd.mail.identity import identity
 from filterd.store.lessons import PAGE
 

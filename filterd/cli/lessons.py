@@ -6,7 +6,7 @@ import json
 from filterd.bayes import UNIT
 from filterd.cli import common
 from filterd.config import Config
-from filterd.engine.selection import Selection
+from filterd.learning.selection import Selection
 from filterd.mail.addresses import user_of
 from filterd.store.lesson import Lesson, Source
 

@@ -5,8 +5,8 @@ import getpass
 import sys
 
 from filterd.config import Config
-from filterd.doors.smtp import passwords
 from filterd.errors import InputError
+from filterd.listeners.smtp import passwords
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

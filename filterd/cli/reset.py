@@ -4,7 +4,7 @@ import argparse
 
 from filterd.cli import common
 from filterd.config import Config
-from filterd.engine import maintenance
+from filterd.store import maintenance
 from filterd.store.head import read_head
 
 

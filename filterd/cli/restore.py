@@ -6,8 +6,8 @@ from pathlib import Path
 
 from filterd.cli import common
 from filterd.config import Config
-from filterd.engine import maintenance
 from filterd.errors import InputError
+from filterd.store import maintenance
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,8 +7,8 @@ from collections import Counter
 from filterd import corpus
 from filterd.cli import common
 from filterd.config import Config
-from filterd.engine.opening import describe
-from filterd.store import records, server
+from filterd.learning.opening import describe
+from filterd.store import records, redis_admin
 
 MB = 1 << 20
 
@@ -19,9 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, config: Config) -> int:
     with common.engine(config) as engine:
-        head, model = engine.copy.head, engine.copy.model
+        head, model = engine.local.head, engine.local.model
         shares, budget = engine.writer.shares(head), engine.writer.limit(head)
-        (recorded, history_bytes), (redis_bytes, _) = records.size(engine.db), server.memory(engine.db)
+        (recorded, history_bytes), (redis_bytes, _) = records.size(engine.db), redis_admin.memory(engine.db)
     lessons = Counter(dict.fromkeys(config.labels, 0))
     for share in shares:
         lessons[share.label] += share.lessons

@@ -49,7 +49,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
 
     wording, documents = campaigns.Wording(config), []
     with common.engine(config) as engine:
-        if not (scoring := engine.copy.model.trained and not engine.copy.paused):
+        if not (scoring := engine.local.model.trained and not engine.local.paused):
             common.say("the model is untrained or paused, so there is no share caught")
         for item, raw in common.readable(progress.bar(items, "Reading"), found):
             checked = engine.check(raw)

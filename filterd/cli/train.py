@@ -9,12 +9,12 @@ from itertools import islice
 from pathlib import Path
 
 from filterd import corpus
+from filterd.app.engine import Engine
 from filterd.cli import common, progress, sources
 from filterd.config import Config, values
-from filterd.engine.engine import Engine
-from filterd.engine.samples import Sample, in_bulk
-from filterd.engine.teacher import ADMINISTRATOR, GUESSER, Reporter, Result, check_labels
 from filterd.errors import InputError
+from filterd.learning.samples import Sample, in_bulk
+from filterd.learning.teacher import ADMINISTRATOR, GUESSER, Reporter, Result, check_labels
 from filterd.store.lessons import PAGE
 
 
@@ -156,7 +156,7 @@ def teach(engine: Engine, taught: Iterable[tuple[str, Sample]], reporter: Report
             print(f"evicted {common.plural(engine.writer.evicted, 'old lesson')} to stay inside the budget")
         if any(result is not Result.UNCHANGED for result, _ in results):
             print(f"to take it back: filterd undo --import {batch}")
-    if not engine.copy.model.trained:
+    if not engine.local.model.trained:
         common.say("the model is still untrained: it needs both ham and spam")
 
 

@@ -3,11 +3,11 @@
 import argparse
 from collections import Counter
 
+from filterd.app import erasure
 from filterd.cli import common, lessons
 from filterd.config import Config
-from filterd.engine import maintenance
-from filterd.engine.selection import Selection
 from filterd.errors import InputError
+from filterd.learning.selection import Selection
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,5 +42,5 @@ def run(args: argparse.Namespace, config: Config) -> int:
         print(f"This takes back {common.plural(len(keys), 'lesson')}{restored}.")
         if not common.confirmed(args):
             return 1
-        print(f"took back {common.plural(maintenance.undo(engine, chosen, keys), 'lesson')}")
+        print(f"took back {common.plural(erasure.undo(engine, chosen, keys), 'lesson')}")
     return 0

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from filterd.config.records import read_table
 from filterd.config.schema import FORGET, Config
+from filterd.config.toml_tables import read_table
 from filterd.errors import InputError
 
 SYSTEM_FILE = Path("/etc/filterd/filterd.toml")

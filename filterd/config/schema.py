@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from filterd.config import records
+from filterd.config import toml_tables
 from filterd.config import values as v
 from filterd.config.values import Endpoint, Relay
 from filterd.policy.rules import LOOPBACK, Network, Rule
@@ -82,9 +82,9 @@ class Config:
     subject_tag: str | None = setting("Verdicts", v.text, None,
         'Text to put before the subject of spam, such as `"[SPAM]"`. It breaks DKIM signatures.')
     thresholds: dict[str, dict[str, float | None]] = setting("Verdicts",
-        v.table_of(v.lower, records.thresholds), {},
+        v.table_of(v.lower, toml_tables.thresholds), {},
         "`tag_at`, `reject_at` and `quarantine_at` by recipient domain.")
-    rules: tuple[Rule, ...] = setting("Verdicts", v.list_of(records.rule), [],
+    rules: tuple[Rule, ...] = setting("Verdicts", v.list_of(toml_tables.rule), [],
         "Site rules, as `[[rules]]` tables.")
     observe: bool = setting("Verdicts", v.boolean, False,
         "Add only `X-Filterd-*` headers, remove none, and never reject or redirect.")
@@ -139,15 +139,15 @@ class Config:
     learn_outgoing: bool = setting("Feedback", v.boolean, False,
         "Learn as ham what logged-in users send through the milter, unless it looks like spam.")
 
-    http_listen: Endpoint | None = setting("Other doors", LISTENER, "127.0.0.1:10028",
+    http_listen: Endpoint | None = setting("Other listeners", LISTENER, "127.0.0.1:10028",
         "Where metrics, health checks and the API are served.")
-    api_token: str | None = setting("Other doors", v.text, None,
+    api_token: str | None = setting("Other listeners", v.text, None,
         "Bearer token for the API's POSTs, which are off while it is unset.")
-    milter_listen: Endpoint | None = setting("Other doors", LISTENER, None,
+    milter_listen: Endpoint | None = setting("Other listeners", LISTENER, None,
         "Where Postfix or Sendmail reaches the milter.")
-    spamd_listen: Endpoint | None = setting("Other doors", LISTENER, None,
+    spamd_listen: Endpoint | None = setting("Other listeners", LISTENER, None,
         "Where `spamc`, Exim or Haraka reaches filterd.")
-    spamd_learn: bool = setting("Other doors", v.boolean, False,
+    spamd_learn: bool = setting("Other listeners", v.boolean, False,
         "Let spamd clients teach with TELL. They can name any user.")
 
     history: bool = setting("History", v.boolean, True,
@@ -160,7 +160,7 @@ class Config:
     workers: int | None = setting("Limits", v.count, None,
         "Worker processes. Unset, one per core.")
     max_message_size: int = setting("Limits", v.size, "64MB",
-        "Largest message, at every door.")
+        "Largest message, at every listener.")
     max_recipients: int = setting("Limits", v.count, 1000,
         "Most recipients of one message.")
     max_connections: int = setting("Limits", v.count, 1000,

@@ -5,8 +5,8 @@ import socket
 from ipaddress import ip_address
 
 from filterd.config import Config, Endpoint
-from filterd.doors.door import BACKLOG
 from filterd.errors import InputError
+from filterd.listeners.listener import BACKLOG
 
 
 def wanted(config: Config) -> dict[str, Endpoint]:

@@ -13,14 +13,14 @@ from contextlib import ExitStack, suppress
 import uvloop
 
 from filterd import __version__
+from filterd.app.checker import policy_of
 from filterd.config import Config, Endpoint
 from filterd.daemon import sockets, worker
 from filterd.daemon.notify import notify
 from filterd.delivery.choice import destination
-from filterd.doors.smtp import passwords
-from filterd.engine.checker import policy_of
-from filterd.engine.opening import describe, embedded_store
 from filterd.errors import FilterdError
+from filterd.learning.opening import describe, embedded_store
+from filterd.listeners.smtp import passwords
 from filterd.net import tls
 from filterd.telemetry import log, metrics
 from filterd.telemetry.cells import Gauge, Metric, board

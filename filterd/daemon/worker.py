@@ -1,4 +1,4 @@
-"""One worker process: an engine, and the doors in front of it."""
+"""One worker process: an engine, and the listeners in front of it."""
 
 import asyncio
 import gc
@@ -11,18 +11,18 @@ import sys
 import time
 from dataclasses import dataclass
 
+from filterd.app.engine import Engine
+from filterd.app.service import Service
 from filterd.config import Config
 from filterd.delivery.destination import Destination
-from filterd.doors.door import Door
-from filterd.doors.http import HttpDoor
-from filterd.doors.intake import Intake
-from filterd.doors.milter import MilterDoor
-from filterd.doors.service import Service
-from filterd.doors.smtp.feedback import FeedbackDoor
-from filterd.doors.smtp.proxy import ProxyDoor
-from filterd.doors.spamd import SpamdDoor
-from filterd.engine.engine import Engine
-from filterd.engine.opening import connect
+from filterd.learning.opening import connect
+from filterd.listeners.http import HttpListener
+from filterd.listeners.intake import Intake
+from filterd.listeners.listener import Listener
+from filterd.listeners.milter import MilterListener
+from filterd.listeners.smtp.feedback import FeedbackListener
+from filterd.listeners.smtp.proxy import ProxyListener
+from filterd.listeners.spamd import SpamdListener
 from filterd.policy.decision import Policy
 from filterd.store.embedded import Embedded
 from filterd.telemetry import metrics
@@ -44,7 +44,7 @@ class Kit:
     embedded: Embedded | None = None
 
 
-async def work(kit: Kit, listeners: dict[str, socket.socket], supervisor: socket.socket) -> None:
+async def work(kit: Kit, sockets: dict[str, socket.socket], supervisor: socket.socket) -> None:
     """Serve until the supervisor closes its end, or dies. What it sends meanwhile is a new policy."""
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
     loop.add_signal_handler(signal.SIGTERM, stopping.set)
@@ -53,18 +53,18 @@ async def work(kit: Kit, listeners: dict[str, socket.socket], supervisor: socket
     engine.upkeep.start()
 
     service = Service(engine)
-    doors = [_door(name, service, kit) for name in listeners]
-    for door in doors:
-        await door.open(listeners[door.name])
+    listeners = [_listener(name, service, kit) for name in sockets]
+    for listener in listeners:
+        await listener.open(sockets[listener.name])
     gc.freeze()
     # When a thread of ours wakes to follow the store, it should not wait long, and neither should mail.
     sys.setswitchinterval(0.001)
-    tasks = [loop.create_task(_beat(doors)), loop.create_task(_obey(supervisor, engine, stopping))]
+    tasks = [loop.create_task(_beat(listeners)), loop.create_task(_obey(supervisor, engine, stopping))]
 
     await stopping.wait()
-    for door in doors:
-        door.close()
-    if busy := {task for door in doors for task in door.tasks}:
+    for listener in listeners:
+        listener.close()
+    if busy := {task for listener in listeners for task in listener.tasks}:
         await asyncio.wait(busy, timeout=DRAIN_SECONDS)
     for task in tasks:
         task.cancel()
@@ -79,21 +79,21 @@ def all_are_ready() -> bool:
     return all(metrics.workers.by_worker())
 
 
-def _door(name: str, service: Service, kit: Kit) -> Door:
+def _listener(name: str, service: Service, kit: Kit) -> Listener:
     if name == "smtp":
         assert kit.destination
-        return ProxyDoor(service, kit.tls, kit.destination)
+        return ProxyListener(service, kit.tls, kit.destination)
     if name == "feedback":
-        return FeedbackDoor(service, kit.tls)
+        return FeedbackListener(service, kit.tls)
     if name == "http":
-        return HttpDoor(service, all_are_ready)
-    return MilterDoor(service) if name == "milter" else SpamdDoor(service)
+        return HttpListener(service, all_are_ready)
+    return MilterListener(service) if name == "milter" else SpamdListener(service)
 
 
-async def _beat(doors: list[Door]) -> None:
+async def _beat(listeners: list[Listener]) -> None:
     while True:
         metrics.workers.set(time.monotonic())
-        metrics.connections.set(sum(len(door.tasks) for door in doors))
+        metrics.connections.set(sum(len(listener.tasks) for listener in listeners))
         metrics.in_flight.set(Intake.held)
         await asyncio.sleep(BEAT_SECONDS)
 

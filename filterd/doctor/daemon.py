@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from filterd.app.engine import Engine
 from filterd.config import Config, Endpoint
 from filterd.daemon import sockets
 from filterd.doctor import reach
 from filterd.doctor.finding import Finding, fault, ok, warning
-from filterd.engine.engine import Engine
 from filterd.errors import InputError
 from filterd.telemetry import metrics
 
@@ -69,7 +69,7 @@ def _health(http: Endpoint, engine: Engine | None) -> Iterator[Finding]:
         yield warning(
             f"its copy of the model is {lag:.0f} s behind", "Look for a starved CPU or a slow Redis."
         )
-    elif engine and engine.copy.model.trained and not values[metrics.trained.name]:
+    elif engine and engine.local.model.trained and not values[metrics.trained.name]:
         yield fault(
             "it is untrained though this store is trained, so it uses another",
             f"{RESTART}. Its first log line names its store; train that one.",

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 
+from filterd.app.engine import Engine
 from filterd.config import Config
 from filterd.doctor import daemon, gtube, model, next_hop, settings, store
 from filterd.doctor.finding import Finding, fault
-from filterd.engine.engine import Engine
-from filterd.engine.opening import open_store
 from filterd.errors import FilterdError
+from filterd.learning.opening import open_store
 
 
 def examine(config: Config, send_to: str | None) -> Iterator[tuple[str, Finding]]:
@@ -19,7 +19,7 @@ def examine(config: Config, send_to: str | None) -> Iterator[tuple[str, Finding]
             db = stack.enter_context(open_store(config))
             yield from _about("store", store.check(db, config))
             loading = Engine(config, db)
-            loading.copy.catch_up()
+            loading.local.catch_up()
             engine = loading
             yield from _about("model", model.check(engine))
         except FilterdError as error:

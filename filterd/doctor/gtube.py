@@ -7,18 +7,18 @@ import re
 from collections.abc import Iterator
 from contextlib import closing
 
+from filterd.app.engine import Engine
 from filterd.config import Config, Endpoint
 from filterd.delivery.client import Client, Route
 from filterd.delivery.destination import DeliveryFailed
 from filterd.doctor import reach
 from filterd.doctor.finding import PATIENCE_SECONDS, Finding, fault, ok
-from filterd.engine.engine import Engine
 from filterd.policy.decision import GTUBE, Verdict
 from filterd.policy.marking import Marked
 
 
 def check(config: Config, engine: Engine | None, ask_daemon: bool) -> Iterator[Finding]:
-    """Through the daemon's doors that deliver nothing; without one, through the same code in this process."""
+    """Through the daemon's listeners that deliver nothing; without one, through the same code in this process."""
     raw, asked = _message(config), False
     try:
         if ask_daemon and config.api_token and config.http_listen and config.http_listen.port:
@@ -86,7 +86,7 @@ def _by_spamd(listener: Endpoint, raw: bytes) -> Finding:
         connection.sendall(b"SYMBOLS SPAMC/1.5\r\nContent-length: %d\r\n\r\n%s" % (len(raw), raw))
         reply = replies.read(4096).decode(errors="replace")
     found = re.search(r"FILTERD_([A-Z]+)", reply)
-    return _judge(found[1].lower() if found else reply.strip(), "through the daemon's spamd door")
+    return _judge(found[1].lower() if found else reply.strip(), "through the daemon's spamd listener")
 
 
 def _judge(answer: str, where: str) -> Finding:

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
+from filterd.app.engine import Engine
 from filterd.doctor.finding import Finding, fault, ok, warning
-from filterd.engine.engine import Engine
-from filterd.store import server
+from filterd.store import redis_admin
 
 FEW_LESSONS = 50
 TRAIN = "Run `filterd train --ham PATH --spam PATH` with a few hundred recent messages of each."
 
 
 def check(engine: Engine) -> Iterator[Finding]:
-    config, head, model = engine.config, engine.copy.head, engine.copy.model
+    config, head, model = engine.config, engine.local.head, engine.local.model
     shares = engine.writer.shares(head)
     spam = sum(share.lessons for share in shares if share.label in model.settings.spam_classes)
     ham = sum(share.lessons for share in shares) - spam
@@ -26,7 +26,7 @@ def check(engine: Engine) -> Iterator[Finding]:
         yield fault("paused, so all mail passes untagged", "Run `filterd resume` once the model is mended.")
 
     needed = engine.writer.limit(head) + (config.history_size if config.history else 0)
-    if 0 < (most := server.memory(engine.db)[1]) < needed:
+    if 0 < (most := redis_admin.memory(engine.db)[1]) < needed:
         yield warning(
             f"lessons and history may grow to {needed >> 20:,} MB, but Redis's maxmemory is {most >> 20:,} MB",
             'Raise maxmemory, or lower "budget" or "history_size".',

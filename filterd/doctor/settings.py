@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from filterd.config import Config
 from filterd.daemon import sockets
 from filterd.doctor.finding import Finding, fault, ok, warning
-from filterd.doors.smtp import passwords
 from filterd.errors import InputError
+from filterd.listeners.smtp import passwords
 from filterd.net import tls
 
 OPEN_TO_ALL = {

@@ -5,8 +5,8 @@ from typing import Any
 
 from filterd.config import Config
 from filterd.doctor.finding import Finding, fault, ok, warning
-from filterd.engine.opening import describe
-from filterd.store import server
+from filterd.learning.opening import describe
+from filterd.store import redis_admin
 from filterd.store.connection import Connection
 
 OLDEST_VERSION = 7
@@ -18,7 +18,7 @@ KEEP_KEYS = "Put `maxmemory-policy noeviction` in redis.conf, or give filterd a 
 
 
 def check(db: Connection, config: Config) -> Iterator[Finding]:
-    if not (info := server.info(db)):
+    if not (info := redis_admin.info(db)):
         yield warning(
             f"{describe(config)} does not let this account ask about it",
             f"Allow it INFO, or see to these yourself. {DURABLE} {KEEP_KEYS}",
@@ -51,10 +51,10 @@ def _durability(db: Connection, info: dict[str, Any]) -> Finding:
     if "err" in (info.get("aof_last_write_status"), info.get("rdb_last_bgsave_status")):
         return fault("Redis cannot write to its disk", "Free some space there, and read Redis's log.")
     if not info.get("aof_enabled"):
-        if server.setting(db, "save") == "":
+        if redis_admin.setting(db, "save") == "":
             return fault("Redis keeps nothing on disk, so its restart loses every lesson", START_LOG)
         return warning("Redis keeps no log, so a crash loses the lessons since its last snapshot", START_LOG)
-    if (sync := server.setting(db, "appendfsync")) != "always":
+    if (sync := redis_admin.setting(db, "appendfsync")) != "always":
         return warning(
             f"appendfsync is {sync or 'hidden'}, so a power cut may lose the last lessons", DURABLE
         )

@@ -10,10 +10,10 @@ from itertools import islice
 from statistics import median
 from typing import NamedTuple
 
+from filterd.app.engine import Engine
 from filterd.bayes import Model, Weights
-from filterd.engine.engine import Engine
-from filterd.engine.samples import Sample
 from filterd.errors import InputError
+from filterd.learning.samples import Sample
 from filterd.store import lessons
 from filterd.store.lesson import Lesson, Source
 from filterd.tokens.fields import Features
@@ -42,8 +42,8 @@ class Guesser:
     """Works on a copy of the stored model, as it will be once the labelled mail is learned."""
 
     def __init__(self, engine: Engine, labelled: Sequence[Taught], unlabelled: Iterable[Sample]) -> None:
-        self._model = model = Model(engine.copy.model.settings)
-        for label, column in engine.copy.model.columns().items():
+        self._model = model = Model(engine.local.model.settings)
+        for label, column in engine.local.model.columns().items():
             model.add(label, *column)
         new = {sample.identity: (label, sample) for label, sample in labelled}
         unknown = {sample.identity: sample for sample in unlabelled if sample.identity not in new}
@@ -130,8 +130,8 @@ def _stored(engine: Engine, identities: Sequence[str]) -> Iterator[Lesson]:
 
 
 def _reported_spam(engine: Engine) -> Iterator[Lesson]:
-    for source, label in engine.copy.head.by_share("count"):
-        if source != Source.GUESS and label in engine.copy.model.settings.spam_classes:
+    for source, label in engine.local.head.by_share("count"):
+        if source != Source.GUESS and label in engine.local.model.settings.spam_classes:
             yield from islice(
                 lessons.walk(engine.db, lessons.in_share(source, label), newest_first=True), KNOWN_SPAM
             )

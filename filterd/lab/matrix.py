@@ -11,7 +11,7 @@ from filterd.config import Config
 from filterd.tokens.fields import Features
 from filterd.tokens.hashing import to_features
 from filterd.tokens.passages import Reader
-from filterd.tokens.rules import Sheet
+from filterd.tokens.words import Sheet
 
 Matrix = Any  # Neither SciPy nor scikit-learn has types.
 Floats = NDArray[np.float64]

@@ -1,1 +1,1 @@
-"""Byte streams with deadlines, for the doors and the next hop alike."""
+"""Byte streams with deadlines, for the listeners and the next hop alike."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from filterd.tokens.fields import FIELD_SHIFT, Features
 from filterd.tokens.hashing import to_features
 from filterd.tokens.passages import Reader
-from filterd.tokens.rules import EDGE, MOST_MESSAGES, Sheet
+from filterd.tokens.words import EDGE, MOST_MESSAGES, Sheet
 
 # One sort puts the tokens in order: a key is the message's number, the feature, and the token's place.
 _PLACE_BITS = 24

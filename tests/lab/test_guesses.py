@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from filterd.engine.teacher import GUESSER, Result
 from filterd.errors import InputError
+from filterd.learning.teacher import GUESSER, Result
 from tests.support import mail
 
 LABELS = "--spam spam --ham ham"
@@ -88,7 +88,7 @@ def test_a_guess_yields_to_a_report_whichever_comes_first(open_engine, user):
     assert engine.teacher.learn(guess, GUESSER) == [Result.LEARNED]
     assert engine.learn(PILE[0], "ham", user) is Result.LEARNED
     assert engine.teacher.learn(guess, GUESSER) == [Result.UNCHANGED]
-    assert open_engine().copy.model.labels == ["ham"]
+    assert open_engine().local.model.labels == ["ham"]
 
 
 def test_a_flood_of_guesses_evicts_only_guesses(open_engine):

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
+from filterd.app.checker import policy_of
 from filterd.config import load
-from filterd.engine.checker import policy_of
 from filterd.policy.rules import Envelope
 from tests.support import mail
 

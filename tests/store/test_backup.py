@@ -7,8 +7,7 @@ import threading
 import pytest
 
 from filterd import InputError
-from filterd.engine import maintenance
-from filterd.store import journal, lessons, tables
+from filterd.store import journal, lessons, maintenance, tables
 from filterd.store.head import read_head
 from tests.support import mail
 from tests.support.processes import eventually
@@ -110,7 +109,7 @@ def test_tables_load_whole_in_the_middle_of_a_fold(open_engine, monkeypatch):
         engine.db, "run", lambda *a, **k: 0 if a[0] == "fold" and a[3] == 30 else run(*a, **k)
     )
     tables.fold(engine.db)
-    stale = engine.copy.position
+    stale = engine.local.position
     engine.forget(mail.spam(0))
     assert maintenance.verify(engine.db) == (19, [])
     monkeypatch.undo()

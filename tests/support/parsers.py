@@ -18,18 +18,18 @@ from types import SimpleNamespace
 import numpy as np
 
 from filterd import corpus
+from filterd.app.engine import Engine
+from filterd.app.service import Service
 from filterd.config import Endpoint, load
 from filterd.delivery.client import Client, Route
 from filterd.delivery.destination import DeliveryFailed
-from filterd.doors.http import HttpDoor
-from filterd.doors.milter import MilterDoor, packet
-from filterd.doors.service import Service
-from filterd.doors.smtp import passwords
-from filterd.doors.smtp.feedback import FeedbackDoor
-from filterd.doors.smtp.proxy import ProxyDoor
-from filterd.doors.spamd import SpamdDoor
-from filterd.engine.engine import Engine
 from filterd.errors import InputError
+from filterd.listeners.http import HttpListener
+from filterd.listeners.milter import MilterListener, packet
+from filterd.listeners.smtp import passwords
+from filterd.listeners.smtp.feedback import FeedbackListener
+from filterd.listeners.smtp.proxy import ProxyListener
+from filterd.listeners.spamd import SpamdListener
 from filterd.mail import reports
 from filterd.net.wire import Wire
 from filterd.policy import marking
@@ -38,7 +38,7 @@ from filterd.store.connection import Connection
 from filterd.store.lesson import Lesson, Source, Step, Teaching
 from filterd.telemetry import log
 from tests.support import mail
-from tests.support.doors import OPTIONS, milter_message
+from tests.support.clients import OPTIONS, milter_message
 
 SHORT = mail.GTUBE[:60] + b"\r\n"
 RULES = [{"name": "a", "keywords": ["free"], "score": 1}, {"name": "b", "sender": ["a@"], "action": "allow"}]
@@ -79,7 +79,7 @@ def _engine():
     config = load(os.devnull, {}, rules=RULES, proxy_peers="127.0.0.2", **settings)
     engine = Engine(config, Connection(f"unix://{_scratch()}/none"))
     for label in "spam", "ham":
-        engine.copy.model.add(label, engine.tokenizer.features(mail.message(label, 1)), (256, 256))
+        engine.local.model.add(label, engine.tokenizer.features(mail.message(label, 1)), (256, 256))
     return engine
 
 
@@ -87,10 +87,10 @@ def _engine():
 def _doors():
     async def make():
         service = Service(_engine())
-        smtp = ProxyDoor(service, None, _Quiet()), FeedbackDoor(service, None)
+        smtp = ProxyListener(service, None, _Quiet()), FeedbackListener(service, None)
         return {
             door.name: door
-            for door in (*smtp, HttpDoor(service, bool), SpamdDoor(service), MilterDoor(service))
+            for door in (*smtp, HttpListener(service, bool), SpamdListener(service), MilterListener(service))
         }
 
     loop = asyncio.new_event_loop()

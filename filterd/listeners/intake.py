@@ -19,7 +19,7 @@ class TooLarge(InputError):
 
 
 class Intake:
-    """Past a limit it keeps nothing, so a door can read on to the end of the request before refusing."""
+    """Past a limit it keeps nothing, so a listener can read on to the end of the request before refusing."""
 
     held: ClassVar[int] = 0
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from filterd.bayes import Personal, Weights
 from filterd.config import Config
-from filterd.engine.copy import LocalCopy
-from filterd.engine.samples import Sample
-from filterd.engine.selection import Selection
-from filterd.engine.writer import Draft, Writer
 from filterd.errors import InputError, TemporaryError
+from filterd.learning.local_model import LocalModel
+from filterd.learning.samples import Sample
+from filterd.learning.selection import Selection
+from filterd.learning.writer import Draft, Writer
 from filterd.store import lessons
 from filterd.store.connection import Connection
 from filterd.store.lesson import Lesson, Source, Teaching
@@ -54,8 +54,8 @@ def check_labels(labels: Iterable[str], config: Config) -> None:
 
 
 class Teacher:
-    def __init__(self, db: Connection, copy: LocalCopy, writer: Writer, config: Config) -> None:
-        self._db, self._copy, self._writer, self._config = db, copy, writer, config
+    def __init__(self, db: Connection, local: LocalModel, writer: Writer, config: Config) -> None:
+        self._db, self._local, self._writer, self._config = db, local, writer, config
         self._clock = 0
 
     def learn(
@@ -78,9 +78,9 @@ class Teacher:
                 )
             room = self._room_to_pull(draft, reporter, {label for label, _ in taught})
             if reporter.source is Source.USER:
-                self._copy.load_personal(reporter.name)
+                self._local.load_personal(reporter.name)
             with draft.writing():
-                return self._copy.in_turns(
+                return self._local.in_turns(
                     lambda one: self._teach(draft, stored, room, *one, reporter, batch), taught
                 )
 
@@ -115,9 +115,9 @@ class Teacher:
             earlier = past[:1] + past[1:][1 - MOST_EARLIER :]
         elif guess := stored.pop(sample.identity + GUESSER.name, None):
             draft.remove(guess)
-        model, personal, private = self._copy.model, 0, 0
+        model, personal, private = self._local.model, 0, 0
         if reporter.source is Source.USER:
-            own = self._copy.personal.get(reporter.name) or Personal()
+            own = self._local.personal.get(reporter.name) or Personal()
             personal = max(1, model.personal_weight(label, features, own))
             private = 0 if pulls else model.weigh(label, features, own).hard
         weights = model.weigh(label, features) if pulls else Weights(0, 0)
@@ -140,7 +140,7 @@ class Teacher:
         name = reporter.name
         if not name or len(name) > LONGEST_NAME or not name.isprintable() or name == GUESSER.name:
             raise InputError("the user must be a mail address or a login name")
-        if self._copy.paused:
+        if self._local.paused:
             raise TemporaryError("filterd is paused, and takes no reports until it resumes")
 
     def _room_to_pull(self, draft: Draft, reporter: Reporter, labels: set[str]) -> Counter[str] | None:
@@ -149,7 +149,7 @@ class Teacher:
             return None
         draft.rate = reporter.name, self._config.reports_per_hour
         # Measured against the administrator's lessons, which no user can add to.
-        trusted = self._copy.head.by_share("count")
+        trusted = self._local.head.by_share("count")
         since = int((time.time() - PULL_DAYS * 86400) * 1e6)
         room: Counter[str] = Counter()
         for label in labels:

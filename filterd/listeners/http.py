@@ -8,11 +8,11 @@ from urllib.parse import parse_qsl, unquote
 
 import httptools
 
+from filterd.app.service import Service
 from filterd.config import FORGET
-from filterd.doors.door import Door
-from filterd.doors.intake import Intake, TooLarge
-from filterd.doors.service import Service
 from filterd.errors import FilterdError, InputError, TemporaryError
+from filterd.listeners.intake import Intake, TooLarge
+from filterd.listeners.listener import Listener
 from filterd.net.wire import Closed, Wire
 from filterd.policy.rules import Envelope
 from filterd.store.lessons import TooManyReports
@@ -122,7 +122,7 @@ class Request:
         return self._intake.message()
 
 
-class HttpDoor(Door):
+class HttpListener(Listener):
     name = "http"
     too_busy = error_response(503, "too many connections; try again later")
 

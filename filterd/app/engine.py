@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
+from filterd.app import matching
+from filterd.app.checker import Arrival, Checked, Checker
 from filterd.config import FORGET, Config, load
-from filterd.engine import matching
-from filterd.engine.checker import Arrival, Checked, Checker
-from filterd.engine.copy import LocalCopy
-from filterd.engine.opening import open_store
-from filterd.engine.recorder import Recorder
-from filterd.engine.samples import Sample, samples
-from filterd.engine.teacher import ADMINISTRATOR, Reporter, Result, Teacher
-from filterd.engine.upkeep import Upkeep
-from filterd.engine.writer import Writer
 from filterd.errors import InputError, TemporaryError
+from filterd.learning.local_model import LocalModel
+from filterd.learning.opening import open_store
+from filterd.learning.recorder import Recorder
+from filterd.learning.samples import Sample, samples
+from filterd.learning.teacher import ADMINISTRATOR, Reporter, Result, Teacher
+from filterd.learning.upkeep import Upkeep
+from filterd.learning.writer import Writer
 from filterd.mail import addresses, reports, stamp
 from filterd.policy.rules import Envelope
 from filterd.store.connection import Connection
@@ -27,12 +27,12 @@ class Engine:
     def __init__(self, config: Config, db: Connection, tokenizer: Tokenizer | None = None) -> None:
         self.config, self.db = config, db
         self.tokenizer = tokenizer or config.tokenizer()
-        self.copy = LocalCopy(db, config)
-        self.checker = Checker(self.copy, self.tokenizer, config)
-        self.writer = Writer(db, self.copy, config)
-        self.teacher = Teacher(db, self.copy, self.writer, config)
+        self.local = LocalModel(db, config)
+        self.checker = Checker(self.local, self.tokenizer, config)
+        self.writer = Writer(db, self.local, config)
+        self.teacher = Teacher(db, self.local, self.writer, config)
         self.recorder = Recorder(db, config)
-        self.upkeep = Upkeep(db, self.copy, self.writer, self.recorder)
+        self.upkeep = Upkeep(db, self.local, self.writer, self.recorder)
 
     @classmethod
     @contextmanager
@@ -41,7 +41,7 @@ class Engine:
         config = config or load(**settings)
         with open_store(config) as db:
             engine = cls(config, db)
-            engine.copy.catch_up()
+            engine.local.catch_up()
             if follow:
                 engine.upkeep.start()
             try:
@@ -104,23 +104,23 @@ class Engine:
 
     def lacks_personal(self, users: list[str]) -> bool:
         """Whether scoring for these recipients should first read a personal model from Redis."""
-        return len(users) == 1 and self.copy.personal.lacks(users[0]) and not self.upkeep.fault
+        return len(users) == 1 and self.local.personal.lacks(users[0]) and not self.upkeep.fault
 
     def load_personal(self, user: str) -> None:
         """If Redis fails, the shared model does."""
         try:
-            self.copy.load_personal(user)
+            self.local.load_personal(user)
         except TemporaryError as error:
             log.warning("cannot read a personal model", cause=error)
 
     def looks_like_ham(self, sample: Sample) -> bool:
-        with self.copy.lock:
-            return self.copy.model.trained and self.copy.model.score(sample.features) <= 0
+        with self.local.lock:
+            return self.local.model.trained and self.local.model.score(sample.features) <= 0
 
     def _is_spam(self, label: str) -> bool:
-        return label in self.copy.model.settings.spam_classes
+        return label in self.local.model.settings.spam_classes
 
     def _contradicts(self, sample: Sample, label: str) -> bool:
-        with self.copy.lock:
-            tagged = self.copy.model.score(sample.features) >= self.checker.policy.thresholds.tag_at
+        with self.local.lock:
+            tagged = self.local.model.score(sample.features) >= self.checker.policy.thresholds.tag_at
         return tagged != self._is_spam(label)

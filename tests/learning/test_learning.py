@@ -8,13 +8,13 @@ from collections import Counter
 import pytest
 
 from filterd import Engine, InputError, TemporaryError
+from filterd.app import erasure
+from filterd.app.checker import Arrival
 from filterd.config import load
-from filterd.engine import maintenance
-from filterd.engine.checker import Arrival
-from filterd.engine.selection import Selection
-from filterd.engine.teacher import ADMINISTRATOR
+from filterd.learning.selection import Selection
+from filterd.learning.teacher import ADMINISTRATOR
 from filterd.policy.rules import Envelope
-from filterd.store import columns, lessons, tables
+from filterd.store import columns, lessons, maintenance, tables
 from tests.support import mail
 
 USERS = [None, "alice@example.org", "bob@example.org"]
@@ -41,8 +41,8 @@ def sum_of_lessons(db):
 
 
 def state(engine):
-    engine.copy.catch_up()
-    return cells(engine.copy.model.columns()), [
+    engine.local.catch_up()
+    return cells(engine.local.model.columns()), [
         engine.check(raw, user).score for raw in POOL for user in USERS
     ]
 
@@ -101,9 +101,7 @@ def train(engine, numbers, batch=""):
 
 def undo(engine, **selection):
     chosen = Selection(**selection)
-    return maintenance.undo(
-        engine, chosen, [lesson.key for lesson in chosen.find(engine.db, replaced_too=True)]
-    )
+    return erasure.undo(engine, chosen, [lesson.key for lesson in chosen.find(engine.db, replaced_too=True)])
 
 
 @pytest.mark.parametrize(("topic", "label"), [("ham", "spam"), ("spam", "ham")])
@@ -170,7 +168,7 @@ def test_forgetting_and_eviction_work_when_redis_is_full(open_engine):
         client.config_set("maxmemory", client.info()["used_memory"] // 2)
     with pytest.raises(TemporaryError, match="is full"):
         engine.learn(mail.spam(9000), "spam")
-    assert columns.equal(engine.copy.model.columns(), tables.load(engine.db)[1])
+    assert columns.equal(engine.local.model.columns(), tables.load(engine.db)[1])
     assert engine.forget(mail.spam(0)) == "forgotten"
     assert open_engine(budget="1MB").learn(mail.spam(9000), "spam") == "learned"
 
@@ -231,7 +229,7 @@ def test_a_class_keeps_its_side_without_the_config_and_never_contradicts_the_ver
     for number in range(40):
         for label in "ham", "spam", "phishing":
             engine.learn(mail.message(label, number), label)
-    elsewhere.copy.catch_up()
+    elsewhere.local.catch_up()
     checked = engine.check(raw := mail.message("phishing", 100))
     assert (checked.verdict, checked.category) == ("spam", "phishing")
     assert elsewhere.check(raw).score == open_engine().check(raw).score == checked.score

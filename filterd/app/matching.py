@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable
 
-from filterd.engine.recorder import FLUSH_SECONDS
-from filterd.engine.samples import Sample
 from filterd.errors import InputError
+from filterd.learning.recorder import FLUSH_SECONDS
+from filterd.learning.samples import Sample
 from filterd.mail import reports, stamp
 from filterd.policy.marking import as_text
 from filterd.store import records

@@ -4,7 +4,7 @@ import asyncio
 import socket
 from typing import ClassVar
 
-from filterd.doors.service import Service
+from filterd.app.service import Service
 from filterd.net.wire import Wire
 from filterd.telemetry import log, metrics
 
@@ -16,7 +16,7 @@ class ShuttingDown(Exception):
     """The worker is stopping, and this connection has nothing in progress."""
 
 
-class Door:
+class Listener:
     name: ClassVar[str]
     too_busy: ClassVar[bytes] = b""  # the last words to a connection over the limit
 
@@ -27,8 +27,8 @@ class Door:
         self.tasks: set[asyncio.Task[None]] = set()
         self._resting: set[Wire] = set()
 
-    async def open(self, listener: socket.socket) -> None:
-        self._server = await self.loop.create_server(lambda: _Accepted(self), sock=listener, backlog=BACKLOG)
+    async def open(self, bound: socket.socket) -> None:
+        self._server = await self.loop.create_server(lambda: _Accepted(self), sock=bound, backlog=BACKLOG)
 
     def close(self) -> None:
         """Take no new work. What is in progress is in `tasks`."""
@@ -86,10 +86,10 @@ class Door:
 
 
 class _Accepted(Wire):
-    def __init__(self, door: Door) -> None:
-        super().__init__(door.config.idle_timeout, door.loop)
-        self._door = door
+    def __init__(self, listener: Listener) -> None:
+        super().__init__(listener.config.idle_timeout, listener.loop)
+        self._listener = listener
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        self._door.accept(self)
+        self._listener.accept(self)

@@ -7,11 +7,11 @@ from typing import Any
 
 from aiosmtpd.smtp import SMTP, AuthResult, _AuthMechAttr
 
-from filterd.doors.service import Service
-from filterd.doors.smtp import passwords
-from filterd.doors.smtp.server import OK, Hangup, Server, SmtpDoor
-from filterd.engine.teacher import Reporter
+from filterd.app.service import Service
 from filterd.errors import InputError
+from filterd.learning.teacher import Reporter
+from filterd.listeners.smtp import passwords
+from filterd.listeners.smtp.server import OK, Hangup, Server, SmtpListener
 from filterd.net.wire import Wire
 from filterd.policy.rules import in_networks
 from filterd.store.lesson import Source
@@ -21,10 +21,10 @@ MOST_FAILED_LOGINS = 3
 
 
 class Feedback(Server):
-    door: "FeedbackDoor"
+    listener: "FeedbackListener"
 
-    def __init__(self, door: SmtpDoor, wire: Wire, client: str) -> None:
-        super().__init__(door, wire, client)
+    def __init__(self, listener: SmtpListener, wire: Wire, client: str) -> None:
+        super().__init__(listener, wire, client)
         self._is_listed = in_networks(client, self.config.feedback_clients)
         self._purpose: tuple[str, Reporter] | None = None
         self._failed_logins = 0
@@ -87,9 +87,9 @@ class Feedback(Server):
         return OK
 
     async def on_recipient(self, recipient: str) -> bytes:
-        engine, labels = self.door.service.engine, self.config.report_addresses
+        engine, labels = self.listener.service.engine, self.config.report_addresses
         trap = engine.reporter(recipient, Source.TRAP)
-        if trap in self.door.traps and self._is_listed:
+        if trap in self.listener.traps and self._is_listed:
             purpose = (
                 self._purpose if self._purpose and self._purpose[1].source is Source.TRAP else ("spam", trap)
             )
@@ -105,13 +105,13 @@ class Feedback(Server):
 
     async def on_message(self, raw: bytes) -> None:
         assert self._purpose
-        results = Counter(await self.door.service.report(raw, *self._purpose))
+        results = Counter(await self.listener.service.report(raw, *self._purpose))
         self.conclude(
             [f"250 2.0.0 Ok: {', '.join(f'{n} {result}' for result, n in results.items())}\r\n".encode()]
         )
 
 
-class FeedbackDoor(SmtpDoor):
+class FeedbackListener(SmtpListener):
     name = "feedback"
     server = Feedback
 

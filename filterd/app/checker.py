@@ -9,7 +9,7 @@ import numpy as np
 
 from filterd.bayes import Judgement
 from filterd.config import Config
-from filterd.engine.copy import LocalCopy
+from filterd.learning.local_model import LocalModel
 from filterd.mail import addresses, identity, reports, stamp
 from filterd.policy import marking
 from filterd.policy.decision import Decision, Policy, Thresholds, Verdict
@@ -68,7 +68,7 @@ class Checked:
         """Readable tokens and their shares of the model's score, strongest first."""
         if not self.reading:
             return []
-        shares = self.judgement.shares() if self.judgement else np.zeros(len(self.reading.features))
+        shares = self.judgement.contributions() if self.judgement else np.zeros(len(self.reading.features))
         weakness = -np.abs(shares[1:])
         chosen = (
             weakness.argpartition(most)[:most] if most and most < len(weakness) else np.arange(len(weakness))
@@ -103,8 +103,8 @@ def policy_of(config: Config) -> Policy:
 
 
 class Checker:
-    def __init__(self, copy: LocalCopy, tokenizer: Tokenizer, config: Config) -> None:
-        self._copy, self._tokenizer, self._config = copy, tokenizer, config
+    def __init__(self, local: LocalModel, tokenizer: Tokenizer, config: Config) -> None:
+        self._local, self._tokenizer, self._config = local, tokenizer, config
         self.policy = policy_of(config)
 
     def users(self, envelope: Envelope) -> list[str]:
@@ -125,25 +125,25 @@ class Checker:
                 return [checked for arrival in mail for checked in self.check([arrival])]
             metrics.errors.inc("score")
             log.bug("score", error)
-            decision = self.policy.decide(b"", mail[0].envelope, None, self._copy.paused)
+            decision = self.policy.decide(b"", mail[0].envelope, None, self._local.paused)
             return [Checked(records.new_id(), *mail[0], self.policy, decision, None, None, None, 0, 0)]
 
     def _check(self, mail: Sequence[Arrival]) -> list[Checked]:
-        copy, policy, started = self._copy, self.policy, perf_counter()
+        local, policy, started = self._local, self.policy, perf_counter()
         readings = self._tokenizer.read([arrival.raw for arrival in mail])
         tokenized = perf_counter()
         judgements: Sequence[Judgement | None] = [None] * len(mail)
-        with copy.lock:
-            if copy.model.trained:
-                personal = [copy.personal.get(users[0]) if len(users) == 1 else None for _, _, users in mail]
-                judgements = copy.model.judge(
+        with local.lock:
+            if local.model.trained:
+                personal = [local.personal.get(users[0]) if len(users) == 1 else None for _, _, users in mail]
+                judgements = local.model.judge(
                     [(one.features, own) for one, own in zip(readings, personal, strict=True)]
                 )
         times = (tokenized - started) / len(mail), (perf_counter() - tokenized) / len(mail)
         checked = []
         for arrival, reading, judgement in zip(mail, readings, judgements, strict=True):
             decision = policy.decide(
-                arrival.raw, arrival.envelope, judgement.score if judgement else None, copy.paused
+                arrival.raw, arrival.envelope, judgement.score if judgement else None, local.paused
             )
             category = self._category(reading, decision) if self._config.classes else None
             checked.append(
@@ -152,10 +152,10 @@ class Checker:
         return checked
 
     def _category(self, reading: Reading, decision: Decision) -> str | None:
-        with self._copy.lock:
-            if self._copy.paused or len(self._copy.model.labels) < 2:
+        with self._local.lock:
+            if self._local.paused or len(self._local.model.labels) < 2:
                 return None
-            return self._copy.model.category(reading.features, SIDES.get(decision.verdict, 0))
+            return self._local.model.category(reading.features, SIDES.get(decision.verdict, 0))
 
     def record(self, checked: Checked) -> records.Record:
         fields = stamp.key_fields(checked.raw)

@@ -3,10 +3,10 @@
 import struct
 from collections import Counter
 
-from filterd.doors.door import Door
-from filterd.doors.intake import Intake, TooLarge
-from filterd.engine.checker import Checked
+from filterd.app.checker import Checked
 from filterd.errors import FilterdError, TemporaryError
+from filterd.listeners.intake import Intake, TooLarge
+from filterd.listeners.listener import Listener
 from filterd.mail import stamp
 from filterd.net.wire import Closed, Wire
 from filterd.policy import marking
@@ -52,7 +52,7 @@ def reply_code(text: bytes) -> bytes:
     return packet(b"y", text.replace(b"%", b"%%") + b"\0")
 
 
-class MilterDoor(Door):
+class MilterListener(Listener):
     name = "milter"
 
     async def converse(self, wire: Wire, client: str) -> None:
@@ -76,16 +76,16 @@ class MilterDoor(Door):
 
 
 class Session:
-    def __init__(self, door: MilterDoor, wire: Wire) -> None:
-        self._door, self._service, self._wire = door, door.service, wire
+    def __init__(self, listener: MilterListener, wire: Wire) -> None:
+        self._listener, self._service, self._wire = listener, listener.service, wire
         self._protocol: int | None = None
         self._client = self._login = ""
-        self._intake = Intake(door.config)
+        self._intake = Intake(listener.config)
         self.reset()
 
     def reset(self) -> None:
         self._intake.release()
-        self._intake = Intake(self._door.config)
+        self._intake = Intake(self._listener.config)
         self._sender: str | None = None
         self._recipients: list[bytes] = []
         self._forged: list[bytes] = []  # names of verdict headers
@@ -98,7 +98,7 @@ class Session:
                 if len(buffer) >= 4 and size > LARGEST_PACKET:
                     raise Malformed(f"a packet of {size} bytes, over the limit of {LARGEST_PACKET}")
                 await wire.drain()
-                await (self._door.rest(wire) if self._sender is None and not buffer else wire.more())
+                await (self._listener.rest(wire) if self._sender is None and not buffer else wire.more())
                 continue
             data = wire.take(4 + size)
             command, data = data[4:5], data[5:]
@@ -157,7 +157,7 @@ class Session:
         elif command == b"N":
             self._intake.add(b"\r\n")
         elif command == b"R":
-            if len(self._recipients) <= self._door.config.max_recipients:
+            if len(self._recipients) <= self._listener.config.max_recipients:
                 self._recipients.append(data.partition(b"\0")[0][:1000])
         elif command == b"M":
             self.reset()
@@ -175,7 +175,7 @@ class Session:
             if self._login:
                 await self._outgoing(raw, observing)
                 return
-            if len(self._recipients) > self._door.config.max_recipients:
+            if len(self._recipients) > self._listener.config.max_recipients:
                 metrics.refusals.inc("recipients")
                 raise TemporaryError("too many recipients")
             envelope = Envelope(
@@ -197,7 +197,7 @@ class Session:
         """A logged-in user's mail gets no verdict. It may not carry one in to another user, either."""
         self._wire.write(b"".join([*([] if observing else self._removals()), CONTINUE]))
         log.event("outgoing", door="milter", login=self._login, size=len(raw))
-        config = self._door.config
+        config = self._listener.config
         # A report encloses spam, and the spam that is reported is just the kind that looks like ham.
         local_parts = (_address(name).lower().rpartition("@")[0] for name in self._recipients)
         if config.learn_outgoing and config.report_addresses.keys().isdisjoint(local_parts):

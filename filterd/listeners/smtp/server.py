@@ -13,11 +13,11 @@ from typing import Any, ClassVar
 
 from aiosmtpd.smtp import BOGUS_LIMIT, SMTP, Session
 
-from filterd.doors.door import Door, ShuttingDown
-from filterd.doors.intake import Intake, TooLarge
-from filterd.doors.service import Service
-from filterd.doors.smtp import commands
+from filterd.app.service import Service
 from filterd.errors import FilterdError, InputError
+from filterd.listeners.intake import Intake, TooLarge
+from filterd.listeners.listener import Listener, ShuttingDown
+from filterd.listeners.smtp import commands
 from filterd.net.dots import Unstuffer
 from filterd.net.wire import LineTooLong, Wire
 from filterd.telemetry import log, metrics
@@ -35,7 +35,7 @@ class Hangup(Exception):
     """Say this, and close the connection."""
 
 
-class SmtpDoor(Door):
+class SmtpListener(Listener):
     too_busy = b"421 4.3.2 Too many connections; try again later\r\n"
     server: ClassVar[type["Server"]]
 
@@ -59,9 +59,9 @@ class Server(SMTP):
 
     session: Session
 
-    def __init__(self, door: SmtpDoor, wire: Wire, client: str) -> None:
-        self.__dict__.update(door.prepared)
-        self.door, self.config, self.wire, self.client = door, door.config, wire, client
+    def __init__(self, listener: SmtpListener, wire: Wire, client: str) -> None:
+        self.__dict__.update(listener.prepared)
+        self.listener, self.config, self.wire, self.client = listener, listener.config, wire, client
         self._reader = self._writer = wire  # type: ignore[assignment]
         self.session = Session(self.loop)
         self.envelope = self._create_envelope()
@@ -111,7 +111,7 @@ class Server(SMTP):
         wire = self.wire
         try:
             await self.admit()
-            wire.write(self.door.greeting)
+            wire.write(self.listener.greeting)
             await self._commands()
         except Hangup as hangup:
             wire.write(hangup.args[0])
@@ -126,15 +126,15 @@ class Server(SMTP):
             self.reset()
 
     async def _commands(self) -> None:
-        wire, door, unknown = self.wire, self.door, 0
+        wire, listener, unknown = self.wire, self.listener, 0
         while True:
             if wire.is_congested:
                 await wire.drain()
-            if self.sender is None and (door.closing or not wire.buffer):
-                await door.rest(wire)
+            if self.sender is None and (listener.closing or not wire.buffer):
+                await listener.rest(wire)
             text = (await wire.readline()).rstrip(b"\r\n")
             verb, _, rest = text.partition(b" ")
-            handler = door.handlers.get(verb.upper())
+            handler = listener.handlers.get(verb.upper())
             if not handler or _CONTROL.search(text):
                 unknown += 1
                 if unknown >= BOGUS_LIMIT or verb.upper() in _NOT_SMTP:
@@ -152,7 +152,7 @@ class Server(SMTP):
     def _reply_to(self, error: Exception) -> bytes:
         if not isinstance(error, FilterdError):
             metrics.errors.inc("door")
-            log.bug(self.door.name, error)
+            log.bug(self.listener.name, error)
             return OUR_FAULT
         code = (
             "552 5.3.4"
@@ -258,7 +258,7 @@ class Server(SMTP):
                 await self.on_message(intake.message())
             except Exception as error:
                 if error is intake.refusal:
-                    log.event("refused", door=self.door.name, client=self.client, cause=error)
+                    log.event("refused", door=self.listener.name, client=self.client, cause=error)
                 self.conclude([self._reply_to(error)])
             finally:
                 self.reset()

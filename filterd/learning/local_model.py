@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from filterd.bayes import Model, Settings
 from filterd.config import Config
-from filterd.engine.personal import MOST_LESSONS, PersonalModels, UserLessons
+from filterd.learning.personal import MOST_LESSONS, PersonalModels, UserLessons
 from filterd.store import journal, lessons, tables
 from filterd.store.connection import Connection
 from filterd.store.head import Head, Position, StoreLost, mark_lost
@@ -22,7 +22,7 @@ R = TypeVar("R")
 TURN = 16  # lessons
 
 
-class LocalCopy:
+class LocalModel:
     """Hold `lock` to use `model` or `personal`. It is never held while waiting for Redis."""
 
     def __init__(self, db: Connection, config: Config) -> None:

@@ -5,7 +5,7 @@ import zlib
 import pytest
 
 from tests.support import mail
-from tests.support.doors import exchange
+from tests.support.clients import exchange
 
 SPAM, HAM = (raw.replace(b"\r\n", b"\n") for raw in (mail.spam(100), mail.ham(100)))
 

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from filterd.config import Config
-from filterd.engine import budget
-from filterd.engine.copy import LocalCopy
 from filterd.errors import TemporaryError
+from filterd.learning import budget
+from filterd.learning.local_model import LocalModel
 from filterd.store import lessons, records, tables
 from filterd.store.connection import Connection, StoreFull
 from filterd.store.head import Head, set_field
@@ -26,10 +26,10 @@ RECORDS_SHED = 2 << 20
 class Draft:
     """A change being planned. Its steps are in the copy at once, so that each is weighed after the last."""
 
-    def __init__(self, copy: LocalCopy) -> None:
-        self._copy = copy
+    def __init__(self, local: LocalModel) -> None:
+        self._local = local
         self.tag = lessons.new_tag()
-        self.epoch = copy.position.epoch
+        self.epoch = local.position.epoch
         self.steps: list[Step] = []
         self.rate: tuple[str, int] | None = None
         self.ceilings: list[tuple[lessons.Span, int]] = []
@@ -37,24 +37,24 @@ class Draft:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Read from the store before this, and call `add` and `remove` inside it."""
-        with self._copy.running_ahead(self.tag) as self.steps:
+        with self._local.running_ahead(self.tag) as self.steps:
             yield
 
     def add(self, lesson: Lesson) -> None:
         self._step(Step(1, lesson))
 
     def remove(self, *old: Lesson) -> None:
-        self._copy.in_turns(self._step, removals(old))
+        self._local.in_turns(self._step, removals(old))
 
     def _step(self, step: Step) -> None:
-        with self._copy.lock:
-            self._copy.apply(step)
+        with self._local.lock:
+            self._local.apply(step)
         self.steps.append(step)
 
 
 class Writer:
-    def __init__(self, db: Connection, copy: LocalCopy, config: Config) -> None:
-        self._db, self._copy, self._config = db, copy, config
+    def __init__(self, db: Connection, local: LocalModel, config: Config) -> None:
+        self._db, self._local, self._config = db, local, config
         self._turn = threading.RLock()
         self.head = Head({})  # as of our last change
         self.evicted = 0
@@ -77,10 +77,10 @@ class Writer:
     def _change(self, plan: Callable[[Draft], T], needs_head: bool = False) -> T:
         for attempt in range(ATTEMPTS):
             # The commit checks what the plan rests on, so a followed copy is current enough for a first try.
-            if is_fresh := attempt > 0 or needs_head or not (self._copy.is_followed and self._copy.loaded):
-                self._copy.catch_up()
-            self.head = self._copy.head
-            draft, stored = Draft(self._copy), False
+            if is_fresh := attempt > 0 or needs_head or not (self._local.is_followed and self._local.loaded):
+                self._local.catch_up()
+            self.head = self._local.head
+            draft, stored = Draft(self._local), False
             try:
                 result = plan(draft)
                 if draft.steps:
@@ -89,15 +89,15 @@ class Writer:
                     )
                     stored = True
                 elif not is_fresh:
-                    self._copy.catch_up()  # "Nothing to do" is no answer from a store that was lost.
+                    self._local.catch_up()  # "Nothing to do" is no answer from a store that was lost.
                 return result
             except lessons.Conflict:
                 pass
             finally:
                 if stored:
-                    self._copy.note_stored(draft.tag, self.head)
+                    self._local.note_stored(draft.tag, self.head)
                 else:
-                    self._copy.fall_back(draft.tag)
+                    self._local.fall_back(draft.tag)
             time.sleep(random.uniform(0, 0.002 * attempt))
         raise TemporaryError("others keep changing the same lessons; try again later")
 
@@ -118,7 +118,7 @@ class Writer:
             metrics.evictions.inc(by=evicted)
 
     def _plan_eviction(self, draft: Draft) -> int:
-        over = (share for share in self.shares(self._copy.head) if share.used > share.allowed)
+        over = (share for share in self.shares(self._local.head) if share.used > share.allowed)
         doomed = [lesson for share in over for lesson in budget.first_to_go(self._db, share)]
         with draft.writing():
             draft.remove(*doomed)
@@ -127,7 +127,7 @@ class Writer:
     def _make_room(self) -> None:
         """Redis is full. Lessons inside the budget stay, but the history gives way to new ones."""
         evicted = self.evicted
-        self._evict(self._copy.head)
+        self._evict(self._local.head)
         if self.evicted > evicted:
             tables.fold(self._db)
         records.expire(self._db, max(0, records.size(self._db)[1] - RECORDS_SHED), self._config.history_age)

@@ -1,9 +1,9 @@
-"""The least clients for the spamd and milter doors."""
+"""The least clients for the spamd and milter listeners."""
 
 import socket
 import struct
 
-from filterd.doors.milter import packet
+from filterd.listeners.milter import packet
 
 OPTIONS = packet(b"O", struct.pack("!III", 6, 0x1FF, 0x1FFFFF))
 

@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from filterd.engine.copy import LocalCopy
-from filterd.engine.recorder import FLUSH_SECONDS, Recorder
-from filterd.engine.writer import Writer
 from filterd.errors import FilterdError
-from filterd.store import journal, server
+from filterd.learning.local_model import LocalModel
+from filterd.learning.recorder import FLUSH_SECONDS, Recorder
+from filterd.learning.writer import Writer
+from filterd.store import journal, redis_admin
 from filterd.store.connection import Connection
 from filterd.store.head import StoreUnusable
 from filterd.telemetry import log, metrics
@@ -20,8 +20,8 @@ TIDY_SECONDS = 1.0
 
 
 class Upkeep:
-    def __init__(self, db: Connection, copy: LocalCopy, writer: Writer, recorder: Recorder) -> None:
-        self._db, self._copy, self._writer, self._recorder = db, copy, writer, recorder
+    def __init__(self, db: Connection, local: LocalModel, writer: Writer, recorder: Recorder) -> None:
+        self._db, self._local, self._writer, self._recorder = db, local, writer, recorder
         self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
         self._said = ""
@@ -29,7 +29,7 @@ class Upkeep:
 
     def start(self) -> None:
         """Returns after one try at loading the model. If that failed, the threads keep trying."""
-        self._copy.is_followed = True
+        self._local.is_followed = True
         self._follow_once()
         self._threads = [
             threading.Thread(target=self._follow, name="follow", daemon=True),
@@ -57,10 +57,10 @@ class Upkeep:
     def _follow_once(self, wait: bool = False) -> None:
         try:
             if wait:
-                journal.wait(self._db, self._copy.position, metrics.POLL_SECONDS)
+                journal.wait(self._db, self._local.position, metrics.POLL_SECONDS)
             if self._stopping.is_set():
                 return
-            self._copy.catch_up()
+            self._local.catch_up()
             self.fault = None
         except FilterdError as error:
             self.fault = error
@@ -72,19 +72,19 @@ class Upkeep:
             self._publish()
 
     def _publish(self) -> None:
-        copy, lost = self._copy, isinstance(self.fault, StoreUnusable)
-        with copy.lock:
-            trained, size = copy.model.trained, copy.model.size
-        shares = self._writer.shares(copy.head)
-        spam = sum(share.lessons for share in shares if share.label in copy.model.settings.spam_classes)
+        local, lost = self._local, isinstance(self.fault, StoreUnusable)
+        with local.lock:
+            trained, size = local.model.trained, local.model.size
+        shares = self._writer.shares(local.head)
+        spam = sum(share.lessons for share in shares if share.label in local.model.settings.spam_classes)
         ham = sum(share.lessons for share in shares) - spam
         metrics.trained.set(trained)
         metrics.features.set(size)
         metrics.lessons.set(ham, "ham")
         metrics.lessons.set(spam, "spam")
         metrics.budget_used.set(max((share.used / share.allowed for share in shares), default=0))
-        metrics.lag.set(copy.confirmed)
-        metrics.paused.set(copy.paused)
+        metrics.lag.set(local.confirmed)
+        metrics.paused.set(local.paused)
         metrics.store_up.set(lost or not self.fault)
         metrics.store_lost.set(lost)
 
@@ -95,7 +95,7 @@ class Upkeep:
                 f"error: the store is {'lost' if lost else 'down'}; {mail}, and feedback waits",
                 cause=self.fault,
             )
-        elif copy.paused:
+        elif local.paused:
             self._say("warning: paused; mail passes untagged until `filterd resume`")
         elif not trained:
             self._say(
@@ -111,8 +111,8 @@ class Upkeep:
 
     def _tidy(self) -> None:
         self._recorder.expire()
-        self._writer.fold_if_due(self._copy.head)
-        used, most = server.memory(self._db)
+        self._writer.fold_if_due(self._local.head)
+        used, most = redis_admin.memory(self._db)
         metrics.redis_used.set(used)
         metrics.redis_max.set(most)
 

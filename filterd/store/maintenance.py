@@ -2,15 +2,11 @@
 
 from collections import Counter
 from contextlib import suppress
-from itertools import chain, islice
 from typing import BinaryIO
 
-from filterd.engine.engine import Engine
-from filterd.engine.selection import Selection
 from filterd.errors import InputError, TemporaryError
-from filterd.policy.marking import as_text
 from filterd.store import backup as backup_file
-from filterd.store import columns, journal, lessons, records, server, tables
+from filterd.store import columns, journal, lessons, tables
 from filterd.store.connection import Connection
 from filterd.store.head import StoreLost, StoreUnusable, read_head, set_field
 from filterd.store.lesson import Lesson, Step
@@ -19,36 +15,6 @@ from filterd.store.staging import Staging
 
 ATTEMPTS = 200
 TOO_BUSY = "the store changes too quickly; try again when no `filterd train` is running"
-
-
-def undo(engine: Engine, selection: Selection, keys: list[str]) -> int:
-    pages = (keys[at : at + lessons.PAGE] for at in range(0, len(keys), lessons.PAGE))
-    return sum(engine.teacher.undo(page, selection) for page in pages)
-
-
-def erase(engine: Engine, user: str) -> tuple[int, int]:
-    """Remove a user's lessons and their part in the history. Returns how many of each there were."""
-    db, selection = engine.db, Selection(reporter=user)
-    undone = undo(engine, selection, [lesson.key for lesson in selection.find(db)])
-    name, erased = as_text(user), 0
-
-    def is_theirs(record: records.Record) -> bool:
-        return name in (engine.reporter(record["sender"]).name, engine.reporter(record["author"]).name)
-
-    found = chain(records.search(db, name), filter(is_theirs, records.search(db)))
-    while page := list(islice(found, lessons.PAGE)):
-        for record in page:
-            record["users"] = [other for other in record["users"] if other != name]
-            if is_theirs(record):
-                record.update({"sender": "", "author": "", "message_id": "", "tokens": []})
-        # Other recipients still need theirs.
-        records.remove(db, [record["id"] for record in page], [record for record in page if record["users"]])
-        erased += len(page)
-    lessons.forget_rate(db, user)
-    tables.fold(db, insist=True)  # The journal names them too.
-    if not engine.config.redis and not server.rewrite_log(db):
-        raise TemporaryError("erased, but Redis could not rewrite its files; free some disk and erase again")
-    return undone, erased
 
 
 def set_paused(db: Connection, paused: bool) -> None:

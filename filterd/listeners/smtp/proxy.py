@@ -8,12 +8,12 @@ import time
 
 from aiosmtpd.proxy_protocol import get_proxy
 
+from filterd.app.checker import Checked
+from filterd.app.service import Service
 from filterd.delivery.client import DATA
 from filterd.delivery.destination import DeliveryFailed, Destination, Transaction
-from filterd.doors.service import Service
-from filterd.doors.smtp import commands
-from filterd.doors.smtp.server import OK, Hangup, Server, SmtpDoor
-from filterd.engine.checker import Checked
+from filterd.listeners.smtp import commands
+from filterd.listeners.smtp.server import OK, Hangup, Server, SmtpListener
 from filterd.net.wire import Wire
 from filterd.policy import marking
 from filterd.policy.decision import Action
@@ -31,10 +31,10 @@ _COMING = re.compile(rb"(?:RCPT TO:<[!#-;=?-~]{1,400}>(?: [ -~]{1,900})?\r\n){1,
 
 
 class Proxy(Server):
-    door: "ProxyDoor"
+    listener: "ProxyListener"
 
-    def __init__(self, door: SmtpDoor, wire: Wire, client: str) -> None:
-        super().__init__(door, wire, client)
+    def __init__(self, listener: SmtpListener, wire: Wire, client: str) -> None:
+        super().__init__(listener, wire, client)
         self._forwarded: dict[bytes, bytes] = {}
         self._transaction: Transaction | None = None
         self._mail = b""
@@ -59,7 +59,7 @@ class Proxy(Server):
             raise Hangup(b"421 4.7.1 This client may not send mail here\r\n")
 
     async def extensions(self) -> list[bytes]:
-        theirs = await self.door.destination.extensions()
+        theirs = await self.listener.destination.extensions()
         size = theirs.get(b"SIZE", b"")
         limit = min(
             self.config.max_message_size, (size.isdigit() and int(size)) or self.config.max_message_size
@@ -114,12 +114,12 @@ class Proxy(Server):
         found = _COMING.match(self.wire.buffer) if self._may_relay else None
         lines = bytes(found[0]).splitlines(keepends=True) if found else []
         # After DATA the only way back is to drop the connection.
-        if lines[-1:] == [DATA] and not self.door.service.engine.checker.policy.passes_everything:
+        if lines[-1:] == [DATA] and not self.listener.service.engine.checker.policy.passes_everything:
             lines.pop()
         return lines[: self.config.max_recipients]
 
     async def _begin(self, coming: list[bytes]) -> bytes:
-        self._transaction, reply = await self.door.destination.begin(self._mail, self._forwarded, coming)
+        self._transaction, reply = await self.listener.destination.begin(self._mail, self._forwarded, coming)
         if not reply.startswith(b"2"):
             self._end_transaction()
         return reply
@@ -134,7 +134,7 @@ class Proxy(Server):
             return self._fail(error)
 
     async def on_message(self, raw: bytes) -> None:
-        service = self.door.service
+        service = self.listener.service
         origin = (
             self._forwarded[b"ADDR"].decode("latin-1").lower() if b"ADDR" in self._forwarded else self.client
         )
@@ -199,7 +199,7 @@ def _date(seconds: int) -> str:
     return email.utils.formatdate(seconds, localtime=True)
 
 
-class ProxyDoor(SmtpDoor):
+class ProxyListener(SmtpListener):
     name = "smtp"
     server = Proxy
 

@@ -1,4 +1,4 @@
-"""What must hold across the doors, and the milter's own errors. Postfix drives it in tests/pipelines."""
+"""What must hold across the listeners, and the milter's own errors. Postfix drives it in tests/pipelines."""
 
 import base64
 import os
@@ -6,9 +6,9 @@ import re
 
 from filterd import Engine
 from filterd.config import load
-from filterd.doors.milter import packet
+from filterd.listeners.milter import packet
 from tests.support import mail
-from tests.support.doors import OPTIONS, exchange, milter_message
+from tests.support.clients import OPTIONS, exchange, milter_message
 
 USER = "alice@example.org"
 

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from tests.support import mail
-from tests.support.doors import exchange
+from tests.support.clients import exchange
 from tests.support.processes import TOKEN
 
 AUTHORIZED = b"POST /v1/check HTTP/1.1\r\nAuthorization: Bearer %s\r\n" % TOKEN.encode()

@@ -4,12 +4,12 @@ import re
 import zlib
 from contextlib import suppress
 
+from filterd.app.checker import Checked
 from filterd.config import FORGET
-from filterd.doors.door import Door
-from filterd.doors.intake import Intake
-from filterd.engine.checker import Checked
-from filterd.engine.teacher import Result
 from filterd.errors import InputError, TemporaryError
+from filterd.learning.teacher import Result
+from filterd.listeners.intake import Intake
+from filterd.listeners.listener import Listener
 from filterd.mail import stamp
 from filterd.net.wire import HIGH_WATER, Closed, LineTooLong, Wire
 from filterd.policy import marking
@@ -35,7 +35,7 @@ def failure(code: int, text: object) -> bytes:
     return b"SPAMD/1.0 %d %s\r\n" % (code, str(text).encode("unicode_escape"))
 
 
-class SpamdDoor(Door):
+class SpamdListener(Listener):
     name = "spamd"
     too_busy = failure(EX_TEMPFAIL, "too many connections; try again later")
 

@@ -8,10 +8,10 @@ from contextlib import suppress
 from time import perf_counter
 from typing import Any, TypeVar
 
-from filterd.engine.checker import Arrival, Checked
-from filterd.engine.engine import Engine
-from filterd.engine.teacher import Reporter, Result
+from filterd.app.checker import Arrival, Checked
+from filterd.app.engine import Engine
 from filterd.errors import FilterdError, InputError, TemporaryError
+from filterd.learning.teacher import Reporter, Result
 from filterd.policy import marking
 from filterd.policy.decision import Verdict
 from filterd.policy.rules import Envelope
@@ -43,7 +43,7 @@ class Service:
 
     async def check(self, raw: bytes, envelope: Envelope) -> Checked:
         engine = self.engine
-        if not engine.copy.loaded and self.config.without_model == "defer":
+        if not engine.local.loaded and self.config.without_model == "defer":
             log.warning("deferring mail until the model can be read")
             raise TemporaryError("the filter has no model yet; try again later")
         users = engine.checker.users(envelope)

@@ -1,1 +1,0 @@
-"""Check, learn, forget: the one API that every door calls."""
