@@ -2,6 +2,6 @@
 
 from filterd.config.load import load
 from filterd.config.schema import FORGET, Config
-from filterd.config.values import Endpoint, Relay
+from filterd.config.values import Endpoint, Relay, TcpEndpoint, UnixEndpoint
 
-__all__ = ["FORGET", "Config", "Endpoint", "Relay", "load"]
+__all__ = ["FORGET", "Config", "Endpoint", "Relay", "TcpEndpoint", "UnixEndpoint", "load"]

@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -12,8 +13,11 @@ from filterd.policy.rules import Network
 
 T = TypeVar("T")
 
+NEXT_HOPS = "HOST:PORT, unix:PATH, lmtp://HOST:PORT, lmtp:unix:PATH or maildir:PATH"
+LONGEST_SOCKET_PATH = 107  # Linux's sun_path, less its final zero
 
-class Endpoint(NamedTuple):
+
+class TcpEndpoint(NamedTuple):
     host: str
     port: int
 
@@ -27,13 +31,34 @@ class Endpoint(NamedTuple):
         except ValueError:
             return self.host == "localhost"
 
+    @property
+    def is_fixed(self) -> bool:
+        """Port 0 is whichever is free, so only the daemon knows it."""
+        return self.port != 0
+
+
+@dataclass(frozen=True)
+class UnixEndpoint:
+    path: str
+
+    host = "localhost"  # the name that its certificate must have
+    is_loopback = is_fixed = True
+
+    def __str__(self) -> str:
+        return f"unix:{self.path}"
+
+
+Endpoint = TcpEndpoint | UnixEndpoint
+
 
 class Relay(NamedTuple):
     protocol: str  # smtp, lmtp or maildir
     target: Endpoint | Path
 
     def __str__(self) -> str:
-        return f"maildir:{self.target}" if self.protocol == "maildir" else f"{self.protocol}://{self.target}"
+        if isinstance(self.target, TcpEndpoint):
+            return f"{self.protocol}://{self.target}"
+        return f"{self.protocol}:{self.target}".removeprefix("smtp:")
 
 
 def text(value: Any) -> str:
@@ -91,21 +116,28 @@ def seconds(value: Any) -> float:
 
 def endpoint(value: Any) -> Endpoint:
     found = re.fullmatch(r"(?:\[([0-9a-fA-F:.]+)\]|([\w.-]+)):([0-9]{1,5})", str(value))
-    if not found or int(found[3]) > 65535:
-        raise ValueError(f"expected HOST:PORT such as 127.0.0.1:10025, not {value!r}")
-    return Endpoint(found[1] or found[2], int(found[3]))
+    if found and int(found[3]) <= 65535:
+        return TcpEndpoint(found[1] or found[2], int(found[3]))
+    scheme, _, rest = str(value).partition(":")
+    if scheme != "unix" or not rest:
+        raise ValueError(f"expected HOST:PORT such as 127.0.0.1:10025, or unix:PATH, not {value!r}")
+    if len(bytes(file := path(rest).absolute())) > LONGEST_SOCKET_PATH:
+        raise ValueError(f"the path of a socket may have {LONGEST_SOCKET_PATH} bytes, and {file} has more")
+    return UnixEndpoint(str(file))
 
 
 def relay(value: Any) -> Relay:
     scheme, _, rest = text(value).partition(":")
     if scheme == "maildir" and rest:
         return Relay(scheme, path(rest))
+    is_named = scheme in ("smtp", "lmtp") and rest.startswith(("//", "unix:"))
+    protocol, target = (scheme, rest.removeprefix("//")) if is_named else ("smtp", value)
     try:
-        if scheme in ("smtp", "lmtp") and rest.startswith("//"):
-            return Relay(scheme, endpoint(rest[2:]))
-        return Relay("smtp", endpoint(value))
+        return Relay(protocol, endpoint(target))
     except ValueError:
-        raise ValueError(f"expected HOST:PORT, lmtp://HOST:PORT or maildir:PATH, not {value!r}") from None
+        if target.startswith("unix:"):
+            raise
+        raise ValueError(f"expected {NEXT_HOPS}, not {value!r}") from None
 
 
 def network(value: Any) -> Network:

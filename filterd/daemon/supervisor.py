@@ -14,7 +14,7 @@ import uvloop
 
 from filterd import __version__
 from filterd.app.checker import policy_of
-from filterd.config import Config, Endpoint
+from filterd.config import Config
 from filterd.daemon import sockets, worker
 from filterd.daemon.notify import notify
 from filterd.delivery.choice import destination
@@ -90,9 +90,7 @@ class Supervisor:
                 self._tend(number, slot)
             if not announced and worker.all_are_ready():
                 announced = True
-                where = {
-                    name: Endpoint(*sock.getsockname()[:2]) for name, sock in self._slots[0].listeners.items()
-                }
+                where = {name: sockets.endpoint_of(sock) for name, sock in self._slots[0].listeners.items()}
                 log.event("ready", **where, relay=self._kit.config.relay)
                 notify("READY=1")
             if metrics.workers.value():

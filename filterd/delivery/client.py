@@ -1,4 +1,4 @@
-"""One connection to the next hop. It sends commands as our own client wrote them."""
+"""One connection to the next hop. It sends commands as our own client wrote them, if it can take them."""
 
 import asyncio
 import re
@@ -7,8 +7,9 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from filterd.config import Endpoint
+from filterd.config import Endpoint, UnixEndpoint
 from filterd.delivery.destination import DeliveryFailed, Extensions, Forwarded
+from filterd.delivery.parameters import only_offered
 from filterd.net import dots
 from filterd.net.wire import Wire
 from filterd.policy.marking import Marked
@@ -44,12 +45,10 @@ class Client:
 
     @classmethod
     async def connect(cls, route: Route, give_back: Callable[["Client"], None]) -> "Client":
-        loop = asyncio.get_running_loop()
         client = None
         try:
             async with asyncio.timeout(route.timeout):
-                _, wire = await loop.create_connection(lambda: Wire(route.timeout, loop), *route.address)
-                client = cls(route, wire, give_back)
+                client = cls(route, await _dial(route), give_back)
                 await client._greet()
         except BaseException as error:
             if client:
@@ -90,11 +89,12 @@ class Client:
 
     async def begin(self, mail: bytes, forwarded: Forwarded, coming: Sequence[bytes]) -> bytes:
         self.uses += 1
+        mail = only_offered(mail, self.extensions)
         setup = [b"RSET\r\n"] if self._open else []
         if forwarded and b"XFORWARD" in self.extensions:
             setup += _xforward_lines(forwarded, self.extensions[b"XFORWARD"].split())
         if b"PIPELINING" in self.extensions:
-            self._ahead += [*setup, mail, *coming]
+            self._ahead += [*setup, mail, *(only_offered(line, self.extensions) for line in coming)]
             self._wire.write(b"".join(self._ahead))
         for line in setup:
             self._expect(await self._command(line), line.split()[0].decode())
@@ -102,7 +102,7 @@ class Client:
         return await self._command(mail)
 
     async def recipient(self, line: bytes) -> bytes:
-        reply = await self._command(line)
+        reply = await self._command(only_offered(line, self.extensions))
         self._accepted += reply.startswith(b"2")
         return reply
 
@@ -170,6 +170,16 @@ class Client:
         # Without its final dot nothing is delivered, so this is safe at any point.
         self._wire.write(b"QUIT\r\n")
         self._wire.close()
+
+
+async def _dial(route: Route) -> Wire:
+    loop, address = asyncio.get_running_loop(), route.address
+    wire = Wire(route.timeout, loop)
+    if isinstance(address, UnixEndpoint):
+        await loop.create_unix_connection(lambda: wire, address.path)
+    else:
+        await loop.create_connection(lambda: wire, address.host, address.port)
+    return wire
 
 
 def _xforward_lines(forwarded: Forwarded, understood: list[bytes]) -> list[bytes]:

@@ -23,7 +23,7 @@ def check(config: Config, engine: Engine | None) -> Iterator[Finding]:
         listeners = sockets.wanted(config)
     except InputError:
         return  # The check of the config has said why.
-    known = {name: endpoint for name, endpoint in listeners.items() if endpoint.port}
+    known = {name: endpoint for name, endpoint in listeners.items() if endpoint.is_fixed}
     silent = [f"{endpoint} ({name})" for name, endpoint in known.items() if not _listens(endpoint)]
     if silent and len(silent) == len(known):
         yield fault(

@@ -21,10 +21,10 @@ def check(config: Config, engine: Engine | None, ask_daemon: bool) -> Iterator[F
     """Through the daemon's listeners that deliver nothing; without one, through the same code in this process."""
     raw, asked = _message(config), False
     try:
-        if ask_daemon and config.api_token and config.http_listen and config.http_listen.port:
+        if ask_daemon and config.api_token and config.http_listen and config.http_listen.is_fixed:
             asked = True
             yield _by_api(config.http_listen, config.api_token, raw)
-        if ask_daemon and config.spamd_listen and config.spamd_listen.port:
+        if ask_daemon and config.spamd_listen and config.spamd_listen.is_fixed:
             asked = True
             yield _by_spamd(config.spamd_listen, raw)
     except OSError as error:

@@ -4,23 +4,31 @@ import http.client
 import socket
 from contextlib import closing
 
-from filterd.config import Endpoint
+from filterd.config import Endpoint, UnixEndpoint
 from filterd.doctor.finding import PATIENCE_SECONDS
 
 
 def local(listener: Endpoint) -> Endpoint:
+    if isinstance(listener, UnixEndpoint):
+        return listener
     return listener._replace(host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(listener.host, listener.host))
 
 
 def connect(listener: Endpoint) -> socket.socket:
-    return socket.create_connection(local(listener), PATIENCE_SECONDS)
+    if not isinstance(address := local(listener), UnixEndpoint):
+        return socket.create_connection(address, PATIENCE_SECONDS)
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(PATIENCE_SECONDS)
+        connection.connect(address.path)
+        return connection.dup()
 
 
 def request(
     listener: Endpoint, path: str, body: bytes | None = None, token: str | None = None
 ) -> tuple[int, str]:
     headers = {"Authorization": f"Bearer {token}".encode()} if token else {}
-    with closing(http.client.HTTPConnection(*local(listener), timeout=PATIENCE_SECONDS)) as connection:
+    with closing(http.client.HTTPConnection("localhost")) as connection:
+        connection.sock = connect(listener)
         try:
             connection.request("POST" if body else "GET", path, body, headers)
             reply = connection.getresponse()

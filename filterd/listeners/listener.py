@@ -10,6 +10,7 @@ from filterd.telemetry import log, metrics
 
 BACKLOG = 2048
 LINGER_SECONDS = 2.0
+UNIX_PEER = ("127.0.0.1", 0)  # It is on this host, so the lists of networks take it for loopback.
 
 
 class ShuttingDown(Exception):
@@ -28,6 +29,7 @@ class Listener:
         self._resting: set[Wire] = set()
 
     async def open(self, bound: socket.socket) -> None:
+        self._is_unix = bound.family == socket.AF_UNIX
         self._server = await self.loop.create_server(lambda: _Accepted(self), sock=bound, backlog=BACKLOG)
 
     def close(self) -> None:
@@ -62,7 +64,7 @@ class Listener:
                 await wire.read()
 
     def accept(self, wire: Wire) -> None:
-        peer = wire.transport.get_extra_info("peername")
+        peer = UNIX_PEER if self._is_unix else wire.transport.get_extra_info("peername")
         if peer and len(self.tasks) < self.config.max_connections:
             self.tasks.add(self.loop.create_task(self._serve(wire, peer[0])))
             return

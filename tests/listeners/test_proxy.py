@@ -63,6 +63,7 @@ def test_awkward_content_is_relayed_unchanged(daemon, sink):
 
 @pytest.mark.parametrize("pipelined", [False, True])
 def test_the_envelope_reaches_the_next_hop_byte_for_byte(daemon, sink, pipelined):
+    sink.extensions += ["SIZE", "AUTH PLAIN"]
     envelopes = [
         [
             b"MAIL FROM:<a@example.net> RET=HDRS ENVID=Q+2B1 AUTH=<> X-Unknown=MiXed",

@@ -1,9 +1,11 @@
-"""Read the addresses in MAIL and RCPT. They are only looked at: the next hop gets the line as it came."""
+"""Read the addresses in MAIL and RCPT. They are only looked at: the next hop gets them as they came."""
 
 import re
 from collections.abc import Container
 
-_PATH = re.compile(r'(FROM|TO) ?:\s*+(?:<((?:[^">]++|"(?:[^"\\]|\\.)*")*)>|([^\s<]\S*+))(.*)', re.IGNORECASE)
+from filterd.delivery.parameters import PATH
+
+_PATH = re.compile(f"(FROM|TO) ?:{PATH}(.*)", re.IGNORECASE)
 _SIZE = re.compile(r"\sSIZE=([0-9]{1,20})(?!\S)", re.IGNORECASE)
 # No source route, percent hack or bang path: with them an address at our domain reaches another.
 _PLAIN_ADDRESS = re.compile(r'(?:[^@%!"\\\s(),:;<>]+|"[^@%!"\\]*")@([^@\s]+?)\.?')
