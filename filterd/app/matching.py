@@ -1,5 +1,6 @@
 """Work out which messages a feedback message is about."""
 
+import re
 import time
 from collections.abc import Callable
 
@@ -49,6 +50,12 @@ def reported(
     if len({match.identity for match in found}) != 1:
         raise InputError(f"cannot tell which of your messages this is about; {AS_ATTACHMENT}")
     return found[:1], report.label
+
+
+def filterd_id(raw: bytes) -> str | None:
+    """The X-Filterd-Id of a copy whose headers Outlook may have reordered. Only a record can vouch for it."""
+    value = stamp.field(raw, "X-Filterd-Id").lower()
+    return value.decode() if re.fullmatch(rb"[0-9a-f]{32}", value) else None
 
 
 def _received(db: Connection, ids: list[str], user: str) -> list[Sample]:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from time import perf_counter
 from typing import Any, TypeVar
 
+from filterd.app import moves
 from filterd.app.checker import Arrival, Checked
 from filterd.app.engine import Engine
 from filterd.errors import FilterdError, InputError, TemporaryError
@@ -123,6 +124,18 @@ class Service:
         )
         return results[0]
 
+    async def move(self, raw: bytes, move: moves.Move, reporter: Reporter, door: str) -> Result | None:
+        """Teach what a move between folders says of the message, if it says anything."""
+        engine, label = self.engine, move.label
+        if not label:
+            return None
+
+        def work() -> list[Result]:
+            sample = moves.moved(engine.db, raw, reporter.name, move, engine.sample)
+            return engine.teach([sample], label, reporter) if sample else []
+
+        return next(iter(await self._teach(work, label, reporter, door)), None)
+
     def learn_sent(self, raw: bytes, reporter: Reporter) -> None:
         """Learn outgoing mail as ham if there is time. The sender does not wait for it."""
 
@@ -165,6 +178,8 @@ class Service:
             raise
         finally:
             self._reports -= 1
+        if not results:
+            return results
         metrics.durations.observe(took := perf_counter() - started, "learn")
         for outcome, count in Counter(results).items():
             metrics.feedback.inc(outcome, by=count)

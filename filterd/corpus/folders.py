@@ -10,8 +10,8 @@ from pathlib import Path
 
 from filterd.corpus import files
 from filterd.corpus.item import Item, Tell, failure
-from filterd.corpus.roles import Role, role
 from filterd.errors import InputError
+from filterd.mail.folder_roles import Role, role_on_disk
 
 # What Dovecot, Courier, Thunderbird and file managers keep beside the mail.
 _CONTROL = re.compile(
@@ -82,10 +82,12 @@ class _Walk:
 
     def check_named(self, path: Path) -> None:
         """A name is taken at its word, unless it is part of an account: Mail/* may have swept it up."""
-        found = role(path.name)
+        found = role_on_disk(path.name)
         if self.label != "ham" or found not in (Role.JUNK, Role.TRASH):
             return
-        if _is_maildir(path) or any(role(other.name) is Role.INBOX for other in path.parent.glob("*")):
+        if _is_maildir(path) or any(
+            role_on_disk(other.name) is Role.INBOX for other in path.parent.glob("*")
+        ):
             raise InputError(f"{path}: an account's Junk and Trash are never taken as ham")
         self.note(f"{path}: taken as ham because you named it, though it looks like {found.value}")
 
@@ -97,9 +99,9 @@ class _Walk:
         children = [
             child for child in sorted(path.iterdir(), key=_by_number) if _may_hold_mail(child, maildir)
         ]
-        roles = {child: role(child.name) for child in children}
+        roles = {child: role_on_disk(child.name) for child in children}
         junk = [child for child in children if roles[child] is Role.JUNK]
-        whole_account = (maildir or Role.INBOX in roles.values()) and role(real.name) is not Role.JUNK
+        whole_account = (maildir or Role.INBOX in roles.values()) and role_on_disk(real.name) is not Role.JUNK
         if self.label == "spam" and junk and whole_account:
             names = ", ".join(child.name for child in junk)
             self.note(

@@ -2,17 +2,20 @@
 
 import hmac
 import json
+import re
 from collections.abc import Callable
 from http import HTTPStatus
 from urllib.parse import parse_qsl, unquote
 
 import httptools
 
+from filterd.app.moves import Move
 from filterd.app.service import Service
 from filterd.config import FORGET
 from filterd.errors import FilterdError, InputError, TemporaryError
 from filterd.listeners.intake import Intake, TooLarge
 from filterd.listeners.listener import Listener
+from filterd.mail.folder_roles import Role, role
 from filterd.net.wire import Closed, Wire
 from filterd.policy.rules import Envelope
 from filterd.store.lessons import TooManyReports
@@ -21,6 +24,13 @@ from filterd.telemetry import exposition, log, metrics
 LONGEST_HEAD = 32 * 1024
 EXPLAINED_TOKENS = 20
 PAGES = ("/metrics", "/healthz", "/readyz")
+LEARN = "/v1/learn/LABEL"
+PARAMETERS = {
+    "/v1/check": ("user", "sender", "client", "explain"),
+    LEARN: ("user",),
+    "/v1/forget": ("user",),
+    "/v1/move": ("user", "to", "to_use", "from", "from_use"),
+}
 _STATUS = ((TooLarge, 413), (InputError, 400), (TooManyReports, 429), (TemporaryError, 503))
 
 
@@ -169,10 +179,8 @@ class HttpListener(Listener):
                 raise Refusal(405, "use GET", "Allow: GET, HEAD\r\n")
             page = self._page(path)
             return page if request.method == b"GET" else page[: page.index(b"\r\n\r\n") + 4]
-        if path not in ("/v1/check", "/v1/forget") and not path.startswith("/v1/learn/"):
-            raise Refusal(
-                404, f"no such path; there are {', '.join(PAGES)}, /v1/check, /v1/learn/LABEL, /v1/forget"
-            )
+        if not (known := PARAMETERS.get(LEARN if path.startswith("/v1/learn/") else path)):
+            raise Refusal(404, f"no such path; there are {', '.join([*PAGES, *PARAMETERS])}")
         if request.method != b"POST":
             raise Refusal(405, "use POST, with the raw message as the body", "Allow: POST\r\n")
         self._authorize(request)
@@ -180,13 +188,15 @@ class HttpListener(Listener):
         if path.startswith("/v1/learn/") and label not in self.config.labels:
             raise Refusal(404, f"unknown class; use one of {', '.join(self.config.labels)}")
         # A misspelt `user` would otherwise teach as the administrator.
-        known = ("user", "sender", "client", "explain") if path == "/v1/check" else ("user",)
         if unknown := request.query.keys() - known:
             raise Refusal(400, f"unknown parameter {min(unknown)[:40]!r}; this path takes {', '.join(known)}")
-        if not (raw := await request.read_body()):
-            raise Refusal(400, "the body is empty; send the raw message")
+        raw = await request.read_body()
 
-        if path == "/v1/check":
+        if path == "/v1/move":
+            result = await self._move(raw, request.query)
+        elif not raw:
+            raise Refusal(400, "the body is empty; send the raw message")
+        elif path == "/v1/check":
             result = await self._check(raw, request.query)
         else:
             reporter = self.service.engine.reporter(request.query.get("user"))
@@ -212,6 +222,19 @@ class HttpListener(Listener):
             raise Refusal(
                 401, "send the token as `Authorization: Bearer TOKEN`", "WWW-Authenticate: Bearer\r\n"
             )
+
+    async def _move(self, raw: bytes, query: dict[str, str]) -> dict[str, object]:
+        def role_of(end: str) -> Role | None:
+            return role(query.get(end, ""), re.findall(r"\w+", query.get(f"{end}_use", "")))
+
+        if not query.get("user") or not query.get("to"):
+            raise Refusal(400, "a move needs `user`, who moved the message, and `to`, the folder")
+        has_source = query.get("from") or query.get("from_use")
+        move = Move.between(role_of("from"), role_of("to")) if has_source else Move.into(role_of("to"))
+        if not raw:
+            return {"result": "needed" if move.label else "ignored"}
+        reporter = self.service.engine.reporter(query["user"])
+        return {"result": await self.service.move(raw, move, reporter, self.name) or "ignored"}
 
     async def _check(self, raw: bytes, query: dict[str, str]) -> dict[str, object]:
         service, user = self.service, query.get("user")
