@@ -60,5 +60,5 @@ def _is_stamped_as_spam(raw: bytes) -> bool:
     if not record_id or time.time() - records.time_of(record_id) > STAMP_DAYS * 86400:
         return False
     # The ID ends our stamp. What stands below it is the sender's.
-    above = raw[: stamp.LOOKUP_LIMIT].lower().partition(record_id.encode())[0]
+    above = raw[: stamp.LOOKUP_LIMIT].lower().partition(b"\nx-filterd-id:")[0]
     return _STAMPED_VERDICT.findall(above)[-1:] == [Verdict.SPAM.encode()]
