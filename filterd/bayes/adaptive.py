@@ -6,7 +6,7 @@ docs/maths.md gives each step. Every constant here was tuned on all the corpora 
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,8 @@ from filterd.bayes.settings import UNIT, Settings, Weights
 from filterd.tokens.fields import Features, Field
 
 ALPHA = 0.25  # Smoothing of the hard plane, in lessons. The plain plane takes half.
-PLAIN_SHARE = 0.25  # Of the score. It steadies the hard plane, which wrong reports can sway.
+LEAST_EVENNESS = 0.02  # How far that smoothing can shrink when one class was taught first.
+PLAIN_WEIGHT = 0.25  # In the score. It steadies the hard plane, which wrong reports can sway.
 PLAIN_IN_HARD = 0.01  # Keeps the hard plane from being empty where every lesson was easy.
 COMMON = 3.0  # A feature that is in every message counts 1 / (1 + COMMON).
 SHARPEN = 1.5  # One strong clue outweighs several weak ones.
@@ -38,9 +39,12 @@ DISBELIEF = 0.8  # and how quickly.
 CATEGORY_ALPHA = 0.4  # Of ALPHA.
 CATEGORY_SURE = 2.0
 
+HAM, SPAM = 0, 1  # The sides.
+_PLANES_AND_SIDES = 2, 2
 _LATIN = int(Field.LATIN)
 
 Singles = NDArray[np.float32]
+Sums = list[list[float]]  # By plane and side.
 
 
 class _Evidence(NamedTuple):
@@ -73,13 +77,13 @@ class Adaptive:
         sums = np.concatenate([counts.lessons[None], counts.totals]).reshape(1 + len(Field), -1) @ fold.T
         for label, private in personal.private.items() if personal else ():
             sums += private @ _folding((label,), settings.spam_classes).T
-        self._lessons: list[float]
-        self._totals: list[list[float]]
-        self._lessons, *self._totals = sums.tolist()
-        self._scales: dict[int, list[float]] = {}
+        self._lessons: Sums
+        self._totals: list[Sums]  # By field.
+        self._lessons, *self._totals = sums.reshape(-1, *_PLANES_AND_SIDES).tolist()
+        self._scales: dict[int, Sums] = {}
 
     def judge(self, messages: Sequence[Features], own: Rows | None = None) -> list[Scored]:
-        """Each message's score, and a function that gives each feature's part of it."""
+        """Each message's score, and a function that gives each feature's contribution to it."""
         return [
             (POINTS * evidence.total, evidence.contributions) for evidence in self._evidence(messages, own)
         ]
@@ -101,60 +105,85 @@ class Adaptive:
         return Weights(UNIT, round(UNIT * min(1.0, max(0.0, need)) * belief))
 
     def _evidence(self, messages: Sequence[Features], own: Rows | None) -> list[_Evidence]:
-        """The messages go through each NumPy call together. A span is one field of one message."""
-        features, lessons = np.concatenate(messages), self._lessons
-        rows = self._counts.table.get(features).reshape(len(features), -1)
-        seen = self._fold @ rows.astype(np.float32).T
-        for label, private in own.items() if own else ():
-            seen += _folding((label,), self._settings.spam_classes) @ private[:, :WEIGHT].T
-        common = seen[0] + seen[1]
-        common *= COMMON / (lessons[0] + lessons[1])
-        common += 1
-
+        """Steps 1 to 5. The messages go through each NumPy call together; a span is one field of one message."""
+        seen = self._seen(np.concatenate(messages), own)
         spans = [field_spans(message) for message in messages]
         fields = [field for some, _, _ in spans for field in some]
         sizes = [size for _, _, some in spans for size in some]
         starts = [0, *accumulate(sizes)]
         trusts = [
-            _trust(
-                size, seen[:2, start : start + size] if field > _LATIN else None, lessons, self._totals[field]
-            )
-            for field, start, size in zip(fields, starts, sizes, strict=False)
+            self._trust(field, seen[PLAIN, :, start:end])
+            for field, (start, end) in zip(fields, pairwise(starts), strict=True)
         ]
-        seen *= np.array([*map(self._scale, fields)], np.float32).T.repeat(sizes, axis=1)
-        seen += 1
-        ratios = np.log(seen[1::2] / seen[::2])
-        ratios /= common
-        ratios *= np.abs(ratios) * SHARPEN + 1
-        moments = np.add.reduceat(np.concatenate((ratios, ratios * ratios)), starts[:-1], axis=1).T.tolist()
+        ratios = self._ratios(seen, fields, sizes)
+        sums = np.add.reduceat(ratios, starts[:-1], axis=1).T.tolist()
+        squares = np.add.reduceat(ratios * ratios, starts[:-1], axis=1).T.tolist()
 
         found, first = [], 0
         for own_fields, _, own_sizes in spans:
             last, factors, total = first + len(own_sizes), [], 0.0
             weights = _field_weights(own_fields, own_sizes, trusts[first:last])
-            for weight, size, (plain_sum, hard_sum, plain_squares, hard_squares) in zip(
-                weights, own_sizes, moments[first:last], strict=True
-            ):
-                plain = weight * PLAIN_SHARE / math.sqrt(plain_squares + DOUBT * size)
-                hard = weight * (1 - PLAIN_SHARE) / math.sqrt(hard_squares + DOUBT * size)
+            for span, weight in enumerate(weights, first):
+                doubt = DOUBT * sizes[span]
+                plain = weight * PLAIN_WEIGHT / math.sqrt(squares[span][PLAIN] + doubt)
+                hard = weight * (1 - PLAIN_WEIGHT) / math.sqrt(squares[span][HARD] + doubt)
                 factors.append((plain, hard))
-                total += plain * plain_sum + hard * hard_sum
+                total += plain * sums[span][PLAIN] + hard * sums[span][HARD]
             found.append(_Evidence(total, ratios[:, starts[first] : starts[last]], factors, own_sizes))
             first = last
         return found
 
-    def _scale(self, field: int) -> list[float]:
+    def _seen(self, features: Features, own: Rows | None) -> Singles:
+        """The features' counts, by plane, side and feature."""
+        rows = self._counts.table.get(features).reshape(len(features), -1)
+        seen = self._fold @ rows.astype(np.float32).T
+        for label, private in own.items() if own else ():
+            seen += _folding((label,), self._settings.spam_classes) @ private[:, :WEIGHT].T
+        return seen.reshape(*_PLANES_AND_SIDES, -1)
+
+    def _ratios(self, seen: Singles, fields: list[int], sizes: list[int]) -> Singles:
+        """Steps 1 and 2: d, by plane and feature."""
+        commonness = seen[PLAIN, HAM] + seen[PLAIN, SPAM]
+        commonness *= COMMON / sum(self._lessons[PLAIN])
+        commonness += 1
+        # Each rate is in units of the smoothing, so (s + ε) / (h + ε) is (s + 1) / (h + 1).
+        rates = np.array([*map(self._scale, fields)], np.float32).transpose(1, 2, 0).repeat(sizes, axis=2)
+        rates *= seen
+        rates += 1
+        ratios: Singles = np.log(rates[:, SPAM] / rates[:, HAM])
+        ratios /= commonness
+        ratios *= np.abs(ratios) * SHARPEN + 1
+        return ratios
+
+    def _scale(self, field: int) -> Sums:
         """Factors that shrink the larger side to the mass of the smaller, and make the smoothing 1.
 
         So both sides' rates get the same smoothing, and an unseen feature favours neither.
         """
         if field not in self._scales:
             masses = self._lessons if self._settings.events == "bernoulli" else self._totals[field]
-            plain_ham, plain_spam, hard_ham, hard_spam = (max(mass, 1.0) for mass in masses)
-            plain = min(plain_ham, plain_spam) / (self._alpha / 2)
-            hard = min(hard_ham, hard_spam) / (self._alpha * _evenness(self._lessons))
-            self._scales[field] = [plain / plain_ham, plain / plain_spam, hard / hard_ham, hard / hard_spam]
+            alphas = self._alpha / 2, self._alpha * _evenness(self._lessons)
+            self._scales[field] = [
+                [min(sides) / alpha / mass for mass in sides]
+                for sides, alpha in zip(map(_at_least_one, masses), alphas, strict=True)
+            ]
         return self._scales[field]
+
+    def _trust(self, field: int, seen: Singles) -> float:
+        """From 0 to 1, by how many messages like this one each side has shown in a field.
+
+        So a script that one side has never used says nothing. A few long messages must not pass for many,
+        so a script is also held to its plain counts, `seen`. Every lesson has the fields up to LATIN.
+        """
+        lessons, totals, size = self._lessons[PLAIN], self._totals[field][PLAIN], seen.shape[1]
+        shown = seen.max(axis=1).tolist() if field > _LATIN else lessons
+        least: float = min(
+            min(shown[HAM], totals[HAM] / size) * (1 / UNIT + HEAD_START / lessons[HAM]) / HALF_TRUST[HAM],
+            min(shown[SPAM], totals[SPAM] / size)
+            * (1 / UNIT + HEAD_START / lessons[SPAM])
+            / HALF_TRUST[SPAM],
+        )
+        return least / (least + 1) if least > 0 else 0.0
 
     def _category_terms(self, features: Features) -> Floats:
         """Each feature's log rate under each label that has lessons, up to a constant."""
@@ -182,26 +211,12 @@ class Adaptive:
 @lru_cache(maxsize=64)
 def _folding(labels: tuple[str, ...], spam_classes: frozenset[str]) -> Floats:
     """The matrix that sums a row of counts into four: plain ham, plain spam, hard ham and hard spam."""
-    fold = np.zeros((2, 2, len(labels), 2))
+    fold = np.zeros((*_PLANES_AND_SIDES, len(labels), 2))
     for column, label in enumerate(labels):
-        side = int(label in spam_classes)
+        side = SPAM if label in spam_classes else HAM
         fold[PLAIN, side, column, PLAIN] = fold[HARD, side, column, HARD] = 1
         fold[HARD, side, column, PLAIN] = PLAIN_IN_HARD
     return fold.reshape(4, -1)
-
-
-def _trust(size: int, seen: Singles | None, lessons: list[float], totals: list[float]) -> float:
-    """From 0 to 1, by how many messages like this one each side has shown in a field.
-
-    So a script that one side has never used says nothing. A few long messages must not pass for
-    many, so for a script, `seen` has the plain counts. Every lesson has the fields up to LATIN.
-    """
-    ham, spam = lessons[:2] if seen is None else seen.max(axis=1).tolist()
-    least: float = min(
-        min(ham, totals[0] / size) * (1 / UNIT + HEAD_START / lessons[0]) / HALF_TRUST[0],
-        min(spam, totals[1] / size) * (1 / UNIT + HEAD_START / lessons[1]) / HALF_TRUST[1],
-    )
-    return least / (least + 1) if least > 0 else 0.0
 
 
 def _field_weights(fields: list[int], sizes: list[int], trusts: list[float]) -> list[float]:
@@ -211,12 +226,14 @@ def _field_weights(fields: list[int], sizes: list[int], trusts: list[float]) -> 
     return [own / whole for own in says]
 
 
-def _evenness(lessons: list[float]) -> float:
+def _evenness(lessons: Sums) -> float:
     """Below 1 when one class was taught first, and so has all its lessons in the hard plane.
 
     Shrunk to the other's mass, its rare features would drown in the smoothing, so that shrinks too.
     """
-    plain_ham, plain_spam, hard_ham, hard_spam = (max(mass, 1.0) for mass in lessons)
-    plain = max(plain_ham / plain_spam, plain_spam / plain_ham)
-    hard = max(hard_ham / hard_spam, hard_spam / hard_ham)
-    return min(1.0, max(0.02, (plain / hard) ** 2))
+    plain, hard = (max(sides) / min(sides) for sides in map(_at_least_one, lessons))
+    return min(1.0, max(LEAST_EVENNESS, (plain / hard) ** 2))
+
+
+def _at_least_one(masses: list[float]) -> list[float]:
+    return [max(mass, 1.0) for mass in masses]

@@ -10,7 +10,7 @@ from filterd.bayes.table import Table
 from filterd.tokens.fields import EVERY_MESSAGE, FIELD_SHIFT, Features, Field
 
 Floats = NDArray[np.float64]
-Scored = tuple[float, Callable[[], Floats]]  # A score, and a way to each feature's share of it.
+Scored = tuple[float, Callable[[], Floats]]  # A score, and a way to each feature's contribution to it.
 
 PLAIN, HARD = 0, 1
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from filterd.bayes.adaptive import Adaptive
-from filterd.bayes.counts import PLAIN, Counts, Floats, has_marker
+from filterd.bayes.counts import Counts, Floats, has_marker
 from filterd.bayes.personal import Personal
 from filterd.bayes.resemblance import Resemblance
 from filterd.bayes.settings import UNIT, Settings, Weights
@@ -19,7 +19,7 @@ from filterd.tokens.fields import Features
 class Judgement(NamedTuple):
     score: float  # Above 0 leans to spam. It is 0 when the model is untrained.
     shared: float  # The same, without the user's own lessons.
-    # Each feature's share of the score, as it was then. The marker has a textbook model's prior.
+    # Each feature's contribution to the score, as it was then. The marker has a textbook model's prior.
     contributions: Callable[[], Floats]
 
 
@@ -55,10 +55,6 @@ class Model:
         """One lesson on each side is enough, as adaptive scores stay near 0 until there are more."""
         return self._counts.sides(self.settings.spam_classes) == 2
 
-    def lessons(self, label: str) -> float:
-        labels = self._counts.labels
-        return int(self._counts.lessons[labels.index(label), PLAIN]) / UNIT if label in labels else 0.0
-
     def judge(self, messages: Sequence[tuple[Features, Personal | None]]) -> list[Judgement]:
         """Each comes with its recipient's own lessons, if there are any."""
         tokens = [_unmarked(features) for features, _ in messages]
@@ -79,29 +75,26 @@ class Model:
         counted: float,
         parts: Callable[[], Floats],
     ) -> Judgement:
-        shared, pull = counted, None
+        shared, shifts = counted, None
         if personal and personal.lessons:
             own = personal.get(tokens)
             if personal.private and self.settings.training == "adaptive":
                 [(counted, parts)] = Adaptive(self._counts, self.settings, personal).judge([tokens], own)
-            pull = Resemblance(tokens, own, personal.lessons, self._counts, self.settings).pull(counted)
+            shifts = Resemblance(tokens, own, personal.lessons, self._counts, self.settings).shifts(counted)
 
         def contributions() -> Floats:
             found = np.zeros(len(features))
             found[-len(tokens) :] = parts()
             if has_marker(features) and self.settings.training == "textbook":
                 found[0] = counted - found.sum()
-            if pull is not None:
-                found[-len(tokens) :] += pull
+            if shifts is not None:
+                found[-len(tokens) :] += shifts
             return found
 
-        return Judgement(counted if pull is None else counted + float(pull.sum()), shared, contributions)
+        return Judgement(counted if shifts is None else counted + float(shifts.sum()), shared, contributions)
 
     def score(self, features: Features, personal: Personal | None = None) -> float:
         return self.judge([(features, personal)])[0].score
-
-    def explain(self, features: Features, personal: Personal | None = None) -> Floats:
-        return self.judge([(features, personal)])[0].contributions()
 
     def category(self, features: Features, side: int = 0) -> str:
         """The likeliest label: among the spam classes if `side` is 1, among the others if it is -1."""
@@ -110,14 +103,6 @@ class Model:
         likelihoods = self._scorer.likelihoods(_unmarked(features))
         likelihoods[[self.settings.sign(label) == -side for label in labels]] = -np.inf
         return labels[likelihoods.argmax()]
-
-    def log_probabilities(self, features: Features) -> dict[str, float]:
-        """The textbook posterior, whatever the training."""
-        if not self._counts.taught:
-            return {}
-        textbook = Textbook(self._counts, self.settings)
-        posterior = textbook.likelihoods(_unmarked(features))
-        return dict(zip(textbook.labels, posterior.tolist(), strict=True))
 
     def weigh(self, label: str, features: Features, personal: Personal | None = None) -> Weights:
         """What a new lesson should add to the shared counts, or with `personal` to that user's private ones."""
@@ -128,7 +113,7 @@ class Model:
         return Weights(UNIT, UNIT)
 
     def personal_weight(self, label: str, features: Features, personal: Personal) -> int:
-        """How strongly a user's new lesson must pull, so that the next copy obeys it."""
+        """How much a user's new lesson must weigh, so that the next copy obeys it."""
         tokens = _unmarked(features)
         if not len(tokens):
             return UNIT

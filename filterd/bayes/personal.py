@@ -20,7 +20,7 @@ Rows = dict[str, NDArray[np.int32]]  # For a message's features, by label.
 class PersonalLesson(NamedTuple):
     label: str
     features: Features
-    weight: int  # How strongly a copy of it is pulled to its label.
+    weight: int  # How much it counts in a message's resemblance to this user's lessons.
     private: Weights = SHARED  # What it counts for this user, if the shared counts left it out.
 
 

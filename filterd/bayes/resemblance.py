@@ -18,7 +18,7 @@ TARGET = 10.0  # The score of a copy of a reported message.
 STRANGER = 0.3  # Resemblance up to which nothing moves,
 COPY = 0.7  # and from which the score goes all the way.
 REPORTED = 0.85  # What a reported message itself must reach, to leave room for a copy's new headers.
-HEADER_SAY = 0.5  # Unrelated mail shares its route and its recipient.
+HEADER_SAY = 0.5  # Unrelated mail has the same route and recipient.
 MAX_WEIGHT = 1024 * UNIT
 
 
@@ -50,14 +50,14 @@ class Resemblance:
         self._parts = rarity * (says / says.sum() / np.add.reduceat(rarity, starts)).repeat(sizes)
         self._sender = (features >> FIELD_SHIFT) == Field.SENDER.value
 
-    def pull(self, score: float) -> Floats:
+    def shifts(self, score: float) -> Floats:
         """What each feature adds to the shared score. A score already past the target stays."""
         parts = self._parts * self._net / self._gross
         resemblance = float(parts.sum())
         way = min(1.0, (self._closeness(parts, resemblance) - STRANGER) / (COPY - STRANGER))
         gap = TARGET - score * np.sign(resemblance)
-        pull: Floats = parts * (way * gap / abs(resemblance) if way > 0 and gap > 0 else 0.0)
-        return pull
+        shifts: Floats = parts * (way * gap / abs(resemblance) if way > 0 and gap > 0 else 0.0)
+        return shifts
 
     def weight_to_teach(self, sign: int) -> int:
         """The least weight that makes this message a report's copy, against the user's earlier lessons."""

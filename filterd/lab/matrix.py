@@ -26,7 +26,7 @@ class Occurrences:
 
     def __call__(self, raw: bytes) -> Features:
         found = Sheet([self._reader.read(raw)]).tokens()
-        return np.concatenate([to_features(tokens.hashes, tokens.tags) for tokens in found])
+        return np.concatenate([to_features(tokens.hashes, tokens.groups) for tokens in found])
 
 
 def matrix(rows: Sequence[Features]) -> tuple[Matrix, Features]:

@@ -100,7 +100,7 @@ class Reader:
             texts = [part.text for part in message.parts if part.media_type == media_type and part.text]
             if len(texts) > MAX_TEXT_PARTS:  # Joined, so that decoy parts cannot take every place.
                 texts[MAX_TEXT_PARTS - 1 :] = [" ".join(texts[MAX_TEXT_PARTS - 1 :])]
-            # The parts share the room, and the longer get what the shorter leave.
+            # The room is split among the parts, and the longer get what the shorter leave.
             texts.sort(key=len)
             room = MAX_TEXT
             for number, text in enumerate(texts):

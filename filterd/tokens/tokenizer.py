@@ -28,10 +28,12 @@ class _Found:
     def keys(self, messages: int) -> NDArray[np.uint64]:
         """Sorted, with one for each feature of each message, and one for its marker."""
         hashes = np.concatenate([tokens.hashes for tokens in self._rules])
-        tags = np.concatenate([tokens.tags for tokens in self._rules])
+        groups = np.concatenate([tokens.groups for tokens in self._rules])
         keys = np.arange(len(hashes) + messages, dtype=np.uint64)
         keys[-messages:] = _MARKERS[:messages]
-        keys[:-messages] |= (tags.astype(np.uint64) << FIELD_SHIFT | to_features(hashes, tags)) << _PLACE_BITS
+        keys[:-messages] |= (
+            groups.astype(np.uint64) << FIELD_SHIFT | to_features(hashes, groups)
+        ) << _PLACE_BITS
         keys.sort()
         features, first = keys >> _PLACE_BITS, np.ones(len(keys), np.bool_)
         np.not_equal(features[1:], features[:-1], out=first[1:])
@@ -86,8 +88,3 @@ class Tokenizer:
 
     def features(self, raw: bytes) -> Features:
         return self.read([raw])[0].features
-
-    def names(self, raw: bytes) -> dict[int, str]:
-        [reading] = self.read([raw])
-        names = reading.names(np.arange(1, len(reading.features)))
-        return dict(zip(reading.features[1:].tolist(), names, strict=True))

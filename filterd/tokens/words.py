@@ -50,7 +50,7 @@ class Tokens(NamedTuple):
 
     rule: str
     hashes: Hashes
-    tags: Hashes  # the message's number times FIELDS, plus the field
+    groups: Hashes  # A group is one field of one message: the message's number times FIELDS, plus the field.
     source: bytes
     starts: Offsets
     ends: Offsets
@@ -61,11 +61,11 @@ class Sheet:
 
     def __init__(self, messages: Sequence[Sequence[list[Passage]]]) -> None:
         """Each message has the passages of each field up to LATIN, which is the text."""
-        tags, passages = list[int](), list[Passage]()
+        groups, passages = list[int](), list[Passage]()
         for field in range(Field.LATIN + 1):
-            text = len(tags)  # In the end, where the text starts: it all comes last.
+            text = len(groups)  # In the end, where the text starts: it all comes last.
             for number, message in enumerate(messages):
-                tags += [number * FIELDS + field] * len(message[field])
+                groups += [number * FIELDS + field] * len(message[field])
                 passages += message[field]
         self.places, pieces = zip(*passages, strict=True)
         self.offsets = [0, *accumulate([len(piece) + len(_JOINT) for piece in pieces])]
@@ -78,47 +78,47 @@ class Sheet:
         # These have an item for each word but the last edge.
         firsts = self._starts.searchsorted(self.offsets)
         self._first_of_text = int(firsts[text])
-        by_passage = np.array([[*map(hashing.salt, self.places)], tags], np.uint32)
-        self._salts, self._tags = by_passage.repeat(firsts[1:] - firsts[:-1], axis=1)
-        self._pair_tags = self._tags
+        by_passage = np.array([[*map(hashing.salt, self.places)], groups], np.uint32)
+        self._salts, self._groups = by_passage.repeat(firsts[1:] - firsts[:-1], axis=1)
+        self._pair_groups = self._groups
 
         self._ascii = self._lower.isascii()
         if not self._ascii:
             # Wherever it stands, a word is weighed against its own script, so a language is not evidence.
             prefixes = np.ndarray(len(self._lower) - 1, ">u2", self._lower, strides=(1,))
             scripts = FIELD_BY_PREFIX.take(prefixes[self._starts])
-            self._owners = self._tags & _OWNER
-            self._tags = np.maximum(self._tags, self._owners | scripts[:-1])
-            self._pair_tags = np.maximum(self._tags, self._owners | scripts[1:])
+            self._owners = self._groups & _OWNER
+            self._groups = np.maximum(self._groups, self._owners | scripts[:-1])
+            self._pair_groups = np.maximum(self._groups, self._owners | scripts[1:])
 
     def tokens(self) -> Iterator[Tokens]:
         starts, ends = self._starts, self._ends
         hashes = self._slices.hash(starts, ends)
-        yield Tokens("", hashes[:-1] + self._salts, self._tags, self._lower, starts[:-1], ends[:-1])
+        yield Tokens("", hashes[:-1] + self._salts, self._groups, self._lower, starts[:-1], ends[:-1])
         # Pairs catch phrases, and the labels of a host name.
         pairs = hashing.pairs(hashes) + self._salts
-        yield Tokens("", pairs, self._pair_tags, self._lower, starts[:-1], ends[1:])
+        yield Tokens("", pairs, self._pair_groups, self._lower, starts[:-1], ends[1:])
 
         first = self._first_of_text
-        text = starts[first:-1], ends[first:-1], self._tags[first:]
+        text = starts[first:-1], ends[first:-1], self._groups[first:]
         yield self._shapes(*text)
         yield self._stems(*text)
         if not self._ascii:
             yield from self._han_characters()
 
-    def _shapes(self, starts: Offsets, ends: Offsets, tags: Hashes) -> Tokens:
+    def _shapes(self, starts: Offsets, ends: Offsets, groups: Hashes) -> Tokens:
         """A shape tells shouting, prices and phone numbers, whatever their letters and digits."""
         shapes = self._cased.translate(_SHAPES)
         hashes = Slices(shapes).hash(starts, ends) + hashing.salt("shape")
-        return Tokens("shape", hashes, tags, shapes, starts, ends)
+        return Tokens("shape", hashes, groups, shapes, starts, ends)
 
-    def _stems(self, starts: Offsets, ends: Offsets, tags: Hashes) -> Tokens:
+    def _stems(self, starts: Offsets, ends: Offsets, groups: Hashes) -> Tokens:
         """A stem joins a word's inflections and misspellings."""
-        cuts = starts + _STEMS.take(tags)
+        cuts = starts + _STEMS.take(groups)
         long = (cuts < ends).nonzero()[0]
         starts, ends = starts.take(long), cuts.take(long)
         hashes = self._slices.hash(starts, ends) + hashing.salt("stem")
-        return Tokens("stem", hashes, tags.take(long), self._lower, starts, ends)
+        return Tokens("stem", hashes, groups.take(long), self._lower, starts, ends)
 
     def _han_characters(self) -> Iterator[Tokens]:
         """Characters and their pairs carry meaning where the dictionary fails: slang, names, Traditional."""
@@ -127,11 +127,11 @@ class Sheet:
         if len(starts):
             ends = starts + 3
             hashes = self._slices.hash(starts, ends) + hashing.salt("character")
-            tags = self._owners.take(self._starts.searchsorted(starts, "right") - 1) | np.uint32(Field.HAN)
-            yield Tokens("character", hashes, tags, self._lower, starts, ends)
-            own = (tags[1:] == tags[:-1]).nonzero()[0]  # No pair joins two messages.
+            groups = self._owners.take(self._starts.searchsorted(starts, "right") - 1) | np.uint32(Field.HAN)
+            yield Tokens("character", hashes, groups, self._lower, starts, ends)
+            own = (groups[1:] == groups[:-1]).nonzero()[0]  # No pair joins two messages.
             yield Tokens(
-                "characters", hashing.pairs(hashes)[own], tags[own], self._lower, starts[own], ends[own + 1]
+                "characters", hashing.pairs(hashes)[own], groups[own], self._lower, starts[own], ends[own + 1]
             )
 
 

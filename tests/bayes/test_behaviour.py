@@ -98,7 +98,8 @@ def test_one_report_turns_the_next_copy_and_nothing_else(mail, settings, length,
     user.add(PersonalLesson(label, reported, model.personal_weight(label, reported, user)))
     assert model.score(copy) * settings.sign(label) < 0
     assert model.score(copy, user) * settings.sign(label) >= TAG_AT
-    assert model.explain(copy, user).sum() == pytest.approx(model.score(copy, user), abs=1e-4)
+    [judgement] = model.judge([(copy, user)])
+    assert judgement.contributions().sum() == pytest.approx(judgement.score, abs=1e-4)
     for other in mail[kind][150:]:
         assert model.score(other, user) * settings.sign(kind) > 0
 

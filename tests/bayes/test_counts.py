@@ -20,6 +20,10 @@ def features_of(values):
     return np.array(sorted({0, *values}), np.uint32)
 
 
+def contributions(model, features):
+    return model.judge([(features, None)])[0].contributions()
+
+
 def as_dict(model):
     return {
         (label, feature, plane): count
@@ -59,7 +63,7 @@ def test_learning_and_forgetting_leave_the_sum_of_the_survivors(settings, seed):
     probe = features_of(chance.sample(vocabulary, 200))
     assert loaded.score(probe) == pytest.approx(model.score(probe), abs=1e-4)
     assert loaded.category(probe) == model.category(probe)
-    assert model.explain(probe).sum() == pytest.approx(model.score(probe), abs=1e-4)
+    assert contributions(model, probe).sum() == pytest.approx(model.score(probe), abs=1e-4)
 
     for label, features, weights in lessons:
         model.add(label, features, (-weights.plain, -weights.hard))
@@ -69,13 +73,13 @@ def test_learning_and_forgetting_leave_the_sum_of_the_survivors(settings, seed):
 @pytest.mark.parametrize("settings", ALL_SETTINGS)
 def test_a_model_scores_once_it_has_both_sides(settings):
     model, probe = Model(settings), features_of([1, 2])
-    assert (model.category(probe), model.log_probabilities(probe)) == ("ham", {})
+    assert model.category(probe) == "ham"
     model.add("spam", probe, model.weigh("spam", probe))
-    assert (model.trained, model.score(probe), model.explain(probe).any()) == (False, 0, False)
+    assert (model.trained, model.score(probe), contributions(model, probe).any()) == (False, 0, False)
     model.add("ham", features_of([2, 3]), model.weigh("ham", features_of([2, 3])))
     assert model.trained
     assert model.score(probe) > 0 == model.score(features_of([]))
-    assert (model.lessons("spam"), model.lessons("other"), model.labels) == (1, 0, ["ham", "spam"])
+    assert model.labels == ["ham", "spam"]
 
 
 @pytest.mark.parametrize("settings", ALL_SETTINGS)

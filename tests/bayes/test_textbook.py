@@ -24,10 +24,9 @@ def test_the_posterior_is_scikit_learns(events, classes, alpha):
         reference = REFERENCES[events](alpha=alpha or 1.0).fit(present[kept][:, known], labels[kept])
         for features, row in zip(mail[120:], reference.predict_log_proba(present[120:, known]), strict=True):
             expected = dict(zip(reference.classes_, row, strict=True))
-            assert model.log_probabilities(features) == pytest.approx(expected, abs=1e-9, rel=0)
             assert model.category(features) == reference.classes_[row.argmax()]
             odds = expected.pop("spam") - np.logaddexp.reduce(list(expected.values()))
-            assert model.score(features) == pytest.approx(odds)
+            assert model.score(features) == pytest.approx(odds, abs=1e-9, rel=0)
 
     for number in range(120):
         model.add(labels[number], mail[number], model.weigh(labels[number], mail[number]))
@@ -51,4 +50,4 @@ def test_the_case_in_the_docstring():
     model = Model(Settings(training="textbook"))
     model.add("spam", np.array([0, buy, now], np.uint32), (UNIT, UNIT))
     model.add("ham", np.array([0, now, call], np.uint32), (UNIT, UNIT))
-    assert np.exp(model.log_probabilities(np.array([0, buy], np.uint32))["spam"]) == pytest.approx(2 / 3)
+    assert np.exp(model.score(np.array([0, buy], np.uint32))) == pytest.approx((2 / 3) / (1 / 3))

@@ -12,7 +12,7 @@ from sklearn.metrics import mutual_info_score
 from filterd.config import Config
 from filterd.lab.matrix import Occurrences, matrix, sample
 from filterd.lab.semi_naive import Aode, Spode, Tan, information
-from tests.support import mail
+from tests.support import mail, tokens
 
 WORDS = 4
 EVERY_MESSAGE = np.array(list(itertools.product((0.0, 1.0), repeat=WORDS)))
@@ -82,7 +82,7 @@ def test_the_matrix_has_the_filters_features_with_their_repeats():
     tokenizer = Config().tokenizer()
     for row, raw in zip(counts, raws, strict=True):
         assert vocabulary[row.indices].tolist() == tokenizer.features(raw)[1:].tolist()
-    names = tokenizer.names(raws[1])
+    names = tokens.names(raws[1])
     assert dict(zip(map(names.get, vocabulary[row.indices]), row.data, strict=True))["text:buy"] == 3
 
 

@@ -6,15 +6,12 @@ from base64 import b64encode, encodebytes
 import pytest
 
 from filterd.tokens import Tokenizer
+from tests.support.tokens import tokens
 
 tokenizer = Tokenizer()
 MULTIPART = b"Content-Type: multipart/alternative; boundary=b\n\n"
 HTML = b"Content-Type: text/html\n\n"
 FILLER = b"minutes of the quarterly meeting " * 4000
-
-
-def tokens(raw):
-    return set(tokenizer.names(raw).values())
 
 
 def same(one, other):

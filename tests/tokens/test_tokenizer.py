@@ -10,6 +10,7 @@ import pytest
 from filterd.tokens import Tokenizer
 from filterd.tokens.fields import FIELD_SHIFT, Field
 from filterd.tokens.scripts import Segmenter
+from tests.support.tokens import names
 
 MESSAGE = "Subject: FREE offer\nFrom: a@b.example\n\nCall 555 发票 привет http://c.example/".encode()
 FRAGMENTS = [
@@ -32,7 +33,7 @@ FRAGMENTS = [
 
 
 def by_name(raw, tokenizer=None):
-    return {name: feature for feature, name in (tokenizer or Tokenizer()).names(raw).items()}
+    return {name: feature for feature, name in names(raw, tokenizer).items()}
 
 
 def test_the_hashes_never_change():
@@ -66,7 +67,7 @@ def test_any_bytes_give_sorted_features_that_all_have_names(seed):
         raw = b"".join(chance.choices(FRAGMENTS, k=chance.randrange(40)))
         features = tokenizer.features(raw)
         assert features.dtype == np.uint32
-        assert features.tolist() == [0, *sorted(tokenizer.names(raw))]
+        assert features.tolist() == [0, *sorted(names(raw))]
 
 
 def test_a_token_is_in_the_field_of_its_script_wherever_it_stands():
@@ -132,6 +133,6 @@ def test_what_else_is_read_along_with_a_message_makes_no_difference():
         raws.append(f"From: a@b\r\nSubject: {subject}\r\n\r\n{body}".encode())
     rng.shuffle(raws)
     for raw, reading in zip(raws, tokenizer.read(raws), strict=True):
-        names = reading.names(np.arange(1, len(reading.features)))
-        assert dict(zip(reading.features[1:].tolist(), names, strict=True)) == tokenizer.names(raw)
+        found = reading.names(np.arange(1, len(reading.features)))
+        assert dict(zip(reading.features[1:].tolist(), found, strict=True)) == names(raw)
         assert reading.features[0] == 0
