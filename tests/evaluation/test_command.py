@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
-from selectolax.lexbor import LexborHTMLParser
 from sklearn.metrics import roc_auc_score
+from turbohtml import parse
 
 from filterd.cli.main import run
 from filterd.errors import InputError
@@ -116,12 +116,12 @@ def test_mail_stays_text_on_the_page_and_the_terminal(capsys):
         file.write(f"ham,{HOSTILE} {' '.join(WORDS['spam'])}\n")
     evaluate("--table t.csv --report r.html")
     printed, source = capsys.readouterr().out, Path("r.html").read_text("utf-8")
-    page = LexborHTMLParser(source)
+    page = parse(source)
     assert "<script>alert(1)" in printed
-    assert "<script>alert(1)" in page.body.text()
-    assert not page.css("script, img, link, [src], [href]")
+    assert "<script>alert(1)" in page.select_one("body").text
+    assert not page.select("script, img, link, [src], [href]")
     assert not re.search("[\x1b\u202e]", printed + source)
-    assert len(page.css("svg")) == 4
+    assert len(page.select("svg")) == 4
 
 
 @pytest.mark.parametrize("labels", [["ham", "spam"], ["spam", "ham", "ham"], ["ham", "spam"] * 3])

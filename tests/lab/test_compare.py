@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from selectolax.lexbor import LexborHTMLParser
+from turbohtml import parse
 
 from filterd.errors import InputError
 from filterd.lab import rivals
@@ -51,9 +51,9 @@ def test_sampling_is_announced(command, monkeypatch):
 def test_the_page_shows_every_rival_and_names_stay_text(command):
     write_table(["ham", "spam"] * 2, "<script>.tsv")
     command("compare --table <script>.tsv --report r.html")
-    page = LexborHTMLParser(Path("r.html").read_text())
-    assert len(page.css("tbody tr")) == len({line.text() for line in page.css("polyline")}) == 16
-    assert not page.css("script") and "<script>.tsv" in page.text()
+    page = parse(Path("r.html").read_text())
+    assert len(page.select("tbody tr")) == len({line.text for line in page.select("polyline")}) == 16
+    assert not page.select("script") and "<script>.tsv" in page.text
 
 
 def test_identical_texts_are_no_better_than_chance(command):

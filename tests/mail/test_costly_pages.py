@@ -1,0 +1,36 @@
+"""Pages built to cost a parser more than their size. Each is read in a process with little memory to spare."""
+
+import subprocess
+import sys
+
+import pytest
+
+SPARE_BYTES = 150 << 20
+READER = f"""
+import resource, sys
+import numpy
+from filterd.tokens import Tokenizer
+raw, tokenizer = sys.stdin.buffer.read(), Tokenizer()
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + {SPARE_BYTES},) * 2)
+[reading] = tokenizer.read([raw])
+print(*reading.names(numpy.arange(1, len(reading.features))), sep="\\n")
+"""
+PIECES = "xxxxxxxxxxxxxxxx<!--c-->" * 5900
+PAGES = {
+    "text moved out of a table": lambda: "<table>" + "x" * 300_000 + PIECES,
+    "the same in wide characters": lambda: "<table>" + "€" * 290_000 + PIECES,
+    "nesting": lambda: "<div>" * 200_000,
+    "ends that close nothing": lambda: "<span>" * 80_000 + "</p>" * 120_000,
+    "misnested formatting": lambda: "<b>" + "<div>" * 100_000 + "</b>" * 120_000,
+    "reopened formatting": lambda: "<p>" + "".join(f"<b id={n}>" for n in range(3000)) + "<p>x" * 200_000,
+    "a long style, reopened": lambda: "<p><b style='" + "top:0;" * 80_000 + "'>" + "<p>x" * 120_000,
+    "attributes": lambda: "<p " + " ".join(f'a{number}=">"' for number in range(90_000)) + ">",
+}
+
+
+@pytest.mark.parametrize("kind", PAGES)
+def test_a_costly_page_is_read_in_little_memory(kind):
+    raw = f"Content-Type: text/html; charset=utf-8\n\n<p>cheap pills</p>{PAGES[kind]()}".encode()
+    found = subprocess.run([sys.executable, "-c", READER], input=raw, stdout=subprocess.PIPE, check=True)
+    assert b"text:cheap pills" in found.stdout.splitlines()
