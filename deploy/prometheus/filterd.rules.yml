@@ -33,6 +33,21 @@ groups:
           summary: Redis no longer holds the model that {{ $labels.instance }} scores with.
           action: Run `filterd restore FILE` with the last backup, or `filterd reset`. Do not restart filterd first.
 
+      - alert: FilterdStoreDamaged
+        expr: filterd_store_damaged == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The store's files on {{ $labels.instance }} were damaged. What could be read is in use, and lessons may be lost.
+          action: Read `filterd status`. Then run `filterd restore --replace FILE`, or `filterd verify --accept-loss`.
+
+      - alert: FilterdSettingsDiffer
+        expr: filterd_settings_differ == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has another budget or other model settings than its store."
+          action: "`filterd status` there names the setting. Mend the config, or change the store with `filterd budget` or `filterd adopt`."
+
       - alert: FilterdUntrained
         expr: filterd_model_trained == 0 and filterd_store_up == 1
         for: 30m
@@ -120,7 +135,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Redis has used over 90% of its maxmemory. When it is full, feedback waits.
-          action: Raise `maxmemory`, or lower `budget` or `history_size`.
+          action: Raise `maxmemory`, lower `history_size`, or run `filterd budget SIZE`.
 
       - alert: FilterdBudgetEvicting
         expr: sum by (job) (increase(filterd_evictions_total[1h])) > 0

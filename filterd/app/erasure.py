@@ -3,10 +3,9 @@
 from itertools import chain, islice
 
 from filterd.app.engine import Engine
-from filterd.errors import TemporaryError
 from filterd.learning.selection import Selection
 from filterd.policy.marking import as_text
-from filterd.store import lessons, records, redis_admin, tables
+from filterd.store import lessons, maintenance, records
 
 
 def undo(engine: Engine, selection: Selection, keys: list[str]) -> int:
@@ -33,7 +32,5 @@ def erase(engine: Engine, user: str) -> tuple[int, int]:
         records.remove(db, [record["id"] for record in page], [record for record in page if record["users"]])
         erased += len(page)
     lessons.forget_rate(db, user)
-    tables.fold(db, insist=True)  # The journal names them too.
-    if not engine.config.redis and not redis_admin.rewrite_log(db):
-        raise TemporaryError("erased, but Redis could not rewrite its files; free some disk and erase again")
+    maintenance.remove_traces(db)
     return undone, erased

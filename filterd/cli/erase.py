@@ -20,6 +20,8 @@ def run(args: argparse.Namespace, config: Config) -> int:
         raise InputError("name the user to erase")
     with common.engine(config) as engine:
         print(f"This removes every lesson from {corpus.printable(user)}, and their mail from the history.")
+        if not config.redis:
+            print("Damaged store files that were kept go too.")
         if not common.confirmed(args):
             return 1
         lessons, records = erasure.erase(engine, user)

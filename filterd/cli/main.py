@@ -34,6 +34,8 @@ COMMANDS = {
     "backup": "write all lessons to a file",
     "restore": "replace the model with a backup",
     "reset": "start again with an empty model",
+    "budget": "change the store's memory budget",
+    "adopt": "make this config's model settings the store's",
     "password": "make a login for the feedback listener",
 }
 COMMON = {"redis": "URL", "state_dir": "DIR", "tag_at": "SCORE"}

@@ -7,7 +7,7 @@ from pathlib import Path
 from filterd.cli import common
 from filterd.config import Config
 from filterd.errors import InputError
-from filterd.store import maintenance
+from filterd.learning import budget, resizing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,8 +23,10 @@ def run(args: argparse.Namespace, config: Config) -> int:
     except OSError as error:
         raise InputError(f"cannot read {args.file}: {error.strerror}") from None
     with file, common.store(config) as db:
-        count = maintenance.restore(
-            db, file, "standard input" if args.file == "-" else args.file, args.replace
+        count, raised = resizing.restore(
+            db, config, file, "standard input" if args.file == "-" else args.file, args.replace
         )
     print(f"restored {common.plural(count, 'lesson')}")
+    if raised:
+        print(f"raised the budget to {budget.as_text(raised)} to hold them; `filterd budget SIZE` lowers it")
     return 0

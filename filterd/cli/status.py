@@ -7,6 +7,7 @@ from collections import Counter
 from filterd import corpus
 from filterd.cli import common
 from filterd.config import Config
+from filterd.learning import alarms
 from filterd.learning.opening import describe
 from filterd.store import records, redis_admin
 
@@ -22,6 +23,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
         head, model = engine.local.head, engine.local.model
         shares, budget = engine.writer.shares(head), engine.writer.limit(head)
         (recorded, history_bytes), (redis_bytes, _) = records.size(engine.db), redis_admin.memory(engine.db)
+        standing = alarms.standing(engine.db, config, head)
     lessons = Counter(dict.fromkeys(config.labels, 0))
     for share in shares:
         lessons[share.label] += share.lessons
@@ -31,6 +33,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
             "store": describe(config),
             "trained": model.trained,
             "paused": head.paused,
+            "alarms": standing,
             "events": config.events,
             "training": config.training,
             "lessons": lessons,
@@ -47,6 +50,8 @@ def run(args: argparse.Namespace, config: Config) -> int:
         "trained" if model.trained else "untrained: mail passes unscored until it has learned ham and spam"
     )
     print(corpus.printable(f"store     {describe(config)}, using {redis_bytes / MB:.1f} MB"))
+    for alarm in standing:
+        print(corpus.printable(f"ALARM     {alarm}"))
     if head.paused:
         print("paused    mail passes untagged until `filterd resume`")
     print(f"model     {state} ({config.events}, {config.training})")

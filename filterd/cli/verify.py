@@ -4,11 +4,13 @@ import argparse
 
 from filterd.cli import common
 from filterd.config import Config
+from filterd.learning import alarms
 from filterd.store import maintenance
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rebuild", action="store_true", help="first make the tables again from the lessons")
+    parser.add_argument("--accept-loss", action="store_true", help="end the alert about damaged files")
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
@@ -16,6 +18,10 @@ def run(args: argparse.Namespace, config: Config) -> int:
         if args.rebuild:
             print(f"rebuilt the tables from {common.plural(maintenance.rebuild(db), 'lesson')}")
         count, faults = maintenance.verify(db)
+        if args.accept_loss:
+            maintenance.accept_loss(db)
+        for damage in alarms.damage(db):
+            common.say(damage)
     for fault in faults:
         print(f"fault: {fault}")
     print(

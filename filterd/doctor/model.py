@@ -25,9 +25,12 @@ def check(engine: Engine) -> Iterator[Finding]:
     if head.paused:
         yield fault("paused, so all mail passes untagged", "Run `filterd resume` once the model is mended.")
 
+    for difference in engine.writer.terms.differences(head):
+        yield fault(difference, "Every host and command that uses this store needs the same settings.")
+
     needed = engine.writer.limit(head) + (config.history_size if config.history else 0)
     if 0 < (most := redis_admin.memory(engine.db)[1]) < needed:
         yield warning(
             f"lessons and history may grow to {needed >> 20:,} MB, but Redis's maxmemory is {most >> 20:,} MB",
-            'Raise maxmemory, or lower "budget" or "history_size".',
+            'Raise maxmemory, or lower "history_size", or run `filterd budget SIZE`.',
         )

@@ -5,11 +5,12 @@ from typing import Any
 
 from filterd.config import Config
 from filterd.doctor.finding import Finding, fault, ok, warning
+from filterd.learning import alarms
 from filterd.learning.opening import describe
-from filterd.store import redis_admin
+from filterd.store import redis_admin, replicas
 from filterd.store.connection import Connection
+from filterd.store.embedded import OLDEST_VERSION
 
-OLDEST_VERSION = 7
 NEARLY_FULL = 0.9
 DURABLE = "Put `appendonly yes` and `appendfsync always` in redis.conf."
 # A restart with the log newly on would start from an empty one.
@@ -18,10 +19,13 @@ KEEP_KEYS = "Put `maxmemory-policy noeviction` in redis.conf, or give filterd a 
 
 
 def check(db: Connection, config: Config) -> Iterator[Finding]:
+    for damage in alarms.damage(db):
+        yield fault(damage, "The alert stands until you do one or the other.")
     if not (info := redis_admin.info(db)):
         yield warning(
             f"{describe(config)} does not let this account ask about it",
-            f"Allow it INFO, or see to these yourself. {DURABLE} {KEEP_KEYS}",
+            "Allow it INFO, without which no report waits for a replica. "
+            f"Or see to these yourself. {DURABLE} {KEEP_KEYS}",
         )
         return
     version = str(info.get("valkey_version") or info["redis_version"])
@@ -31,12 +35,19 @@ def check(db: Connection, config: Config) -> Iterator[Finding]:
         yield ok(f"{describe(config)}, version {version}")
     if info.get("role") == "slave":
         yield fault("this Redis is a replica, so it cannot learn", 'Name the primary in "redis".')
+    if (replication := replicas.look(db)).online:
+        yield ok("each lesson is on a replica before it is acknowledged")
+    elif replication.expected:
+        yield fault(
+            "this primary has lost its replicas, so feedback waits",
+            f"Bring one back. If they are gone for good, run `DEL {replicas.note_key(db)}` in Redis.",
+        )
     yield _durability(db, info)
     yield _eviction(info)
     if (most := info.get("maxmemory")) and (used := info["used_memory"] / most) > NEARLY_FULL:
         yield (fault if used >= 1 else warning)(
             f"Redis has used {used:.0%} of its maxmemory; when it is full, feedback waits",
-            'Raise maxmemory, or lower "budget" or "history_size".',
+            'Raise maxmemory, or lower "history_size", or run `filterd budget SIZE`.',
         )
 
 

@@ -1,5 +1,7 @@
 """Divide the memory budget, so that a flood from one source or class pushes out only its own."""
 
+import json
+import math
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -30,20 +32,62 @@ class Share(NamedTuple):
     allowed: int
 
 
-def total(configured: int | None, head: Head) -> int:
-    """A command run without the daemon's config must not shrink the store to the default."""
-    return configured or head.number("budget") or DEFAULT
+def total(head: Head) -> int:
+    return head.number("budget") or DEFAULT
 
 
-def shares(budget: int, head: Head, labels: Collection[str]) -> list[Share]:
-    counts, costs = head.by_share("count"), head.by_share("cost")
-    classes = len({*labels, *(label for _, label in counts)})
+def classes(head: Head) -> set[str]:
+    """Those that have shares. One that only a config names has none yet."""
+    taught = (label for _, label in head.by_share("count"))
+    return {"ham", "spam", *json.loads(head.fields.get("classes", "[]")), *taught}
+
+
+def _fraction(source: Source, class_count: int) -> float:
+    return FOR_LESSONS * PARTS[source] / (1 if source in ONE_CLASS else class_count)
+
+
+def shares(head: Head) -> list[Share]:
+    costs, class_count = head.by_share("cost"), len(classes(head))
     found = []
-    for (name, label), count in sorted(counts.items()):
-        source = Source(name)
-        allowed = budget * FOR_LESSONS * PARTS[source] / (1 if source in ONE_CLASS else classes)
-        found.append(Share(source, label, count, costs.get((name, label), 0), max(1, int(allowed))))
+    for (name, label), count in sorted(head.by_share("count").items()):
+        allowed = max(1, int(total(head) * _fraction(Source(name), class_count)))
+        found.append(Share(Source(name), label, count, costs.get((name, label), 0), allowed))
     return found
+
+
+def needed(head: Head, more_classes: Collection[str] = ()) -> int:
+    """The smallest budget that evicts nothing."""
+    class_count = len({*classes(head), *more_classes})
+    costs = head.by_share("cost").items()
+    return max(
+        (math.ceil(cost / _fraction(Source(name), class_count)) for (name, _), cost in costs), default=0
+    )
+
+
+def fields(size: int, labels: Collection[str]) -> dict[str, str]:
+    return {"budget": str(size), "classes": json.dumps(sorted(labels))}
+
+
+def to_record(head: Head, configured: int | None, labels: Collection[str]) -> dict[str, str]:
+    """What a config may change without asking: it can raise the budget, but shrinks no store in use."""
+    size = total(head)
+    # A daemon that still runs on the old config must not undo `filterd budget`.
+    wanted = configured if configured and configured != head.number("budget_before") else size
+    if not head.by_share("count"):
+        return fields(wanted, labels)
+    size = max(size, wanted)
+    if "classes" in head.fields:
+        return {"budget": str(size)}
+    # A store that has recorded no classes yet may hold more than its budget, if it was restored.
+    return fields(size, labels) if needed(head, labels) <= size else fields(max(size, needed(head)), ())
+
+
+def as_text(size: int) -> str:
+    """As a config would have it."""
+    for unit, shift in ("GB", 30), ("MB", 20), ("KB", 10):
+        if size % (1 << shift) == 0:
+            return f"{size >> shift}{unit}"
+    return str(size)
 
 
 def first_to_go(db: Connection, share: Share) -> list[Lesson]:

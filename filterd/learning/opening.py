@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from filterd.config import Config
+from filterd.errors import TemporaryError
+from filterd.store import maintenance
 from filterd.store.connection import Connection, without_secrets
 from filterd.store.embedded import Embedded
 from filterd.store.head import read_head
+from filterd.telemetry import log
 
 
 def describe(config: Config) -> str:
@@ -17,21 +20,27 @@ def describe(config: Config) -> str:
 
 def connect(config: Config, embedded: Embedded | None) -> Connection:
     url, password = (embedded.url, None) if embedded else (config.redis or "", config.redis_password)
-    return Connection(url, config.redis_prefix, password, config.redis_timeout)
+    return Connection(url, config.redis_prefix, password, config.redis_timeout, embedded)
 
 
 @contextmanager
-def embedded_store(config: Config) -> Iterator[Embedded | None]:
-    """The private Redis, running, unless an outside one is set."""
+def embedded_store(config: Config, required: bool = False) -> Iterator[Embedded | None]:
+    """The private Redis, unless an outside one is set. A daemon goes on without it, so that mail flows."""
     with ExitStack() as stack:
         embedded = None if config.redis else stack.enter_context(closing(Embedded(config.state_folder)))
-        if embedded:
-            embedded.start()
+        try:
+            if embedded:
+                embedded.start()
+        except TemporaryError as error:
+            if required:
+                raise
+            log.event("error: starting without the store", cause=error)
         yield embedded
 
 
 @contextmanager
 def open_store(config: Config) -> Iterator[Connection]:
-    with embedded_store(config) as embedded, closing(connect(config, embedded)) as db:
+    with embedded_store(config, required=True) as embedded, closing(connect(config, embedded)) as db:
         read_head(db)  # A newer format is refused before any command can misread it.
+        maintenance.mend(db)
         yield db

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from filterd.errors import FilterdError
+from filterd.learning import alarms
 from filterd.learning.local_model import LocalModel
 from filterd.learning.recorder import FLUSH_SECONDS, Recorder
 from filterd.learning.writer import Writer
-from filterd.store import journal, redis_admin
+from filterd.store import journal, maintenance, redis_admin, replicas
 from filterd.store.connection import Connection
 from filterd.store.head import StoreUnusable
 from filterd.telemetry import log, metrics
@@ -25,6 +26,7 @@ class Upkeep:
         self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
         self._said = ""
+        self._alarms: list[str] = []
         self.fault: FilterdError | None = None
 
     def start(self) -> None:
@@ -60,6 +62,7 @@ class Upkeep:
                 journal.wait(self._db, self._local.position, metrics.POLL_SECONDS)
             if self._stopping.is_set():
                 return
+            maintenance.mend(self._db)
             self._local.catch_up()
             self.fault = None
         except FilterdError as error:
@@ -87,6 +90,7 @@ class Upkeep:
         metrics.paused.set(local.paused)
         metrics.store_up.set(lost or not self.fault)
         metrics.store_lost.set(lost)
+        self._raise_alarms()
 
         if self.fault:
             metrics.errors.inc("store")
@@ -104,6 +108,15 @@ class Upkeep:
         else:
             self._say("model ready", ham=ham, spam=spam, features=size)
 
+    def _raise_alarms(self) -> None:
+        damage, differences = alarms.damage(self._db), self._writer.terms.differences(self._local.head)
+        metrics.store_damaged.set(bool(damage))
+        metrics.settings_differ.set(bool(differences))
+        for alarm in damage + differences:
+            if alarm not in self._alarms:
+                log.event("error: the store needs an administrator", cause=alarm)
+        self._alarms = damage + differences
+
     def _say(self, state: str, **fields: object) -> None:
         if state != self._said:
             self._said = state
@@ -112,6 +125,7 @@ class Upkeep:
     def _tidy(self) -> None:
         self._recorder.expire()
         self._writer.fold_if_due(self._local.head)
+        replicas.look(self._db)
         used, most = redis_admin.memory(self._db)
         metrics.redis_used.set(used)
         metrics.redis_max.set(most)

@@ -11,9 +11,10 @@ from filterd.config import Config
 from filterd.errors import TemporaryError
 from filterd.learning import budget
 from filterd.learning.local_model import LocalModel
-from filterd.store import lessons, records, tables
+from filterd.learning.terms import Terms
+from filterd.store import lessons, records, replicas, tables
 from filterd.store.connection import Connection, StoreFull
-from filterd.store.head import Head, set_field
+from filterd.store.head import TERMS, Head
 from filterd.store.lesson import Lesson, Step, removals
 from filterd.telemetry import metrics
 
@@ -58,6 +59,8 @@ class Writer:
         self._turn = threading.RLock()
         self.head = Head({})  # as of our last change
         self.evicted = 0
+        self.terms = Terms(config)
+        self._primary = ""  # the last that confirmed our reads
 
     def change(self, plan: Callable[[Draft], T]) -> T:
         """Store what `plan` drafts. It runs again if someone else got there first."""
@@ -84,13 +87,14 @@ class Writer:
             try:
                 result = plan(draft)
                 if draft.steps:
-                    self.head = lessons.commit(
-                        self._db, draft.epoch, draft.steps, draft.tag, draft.rate, draft.ceilings
-                    )
-                    stored = True
-                elif not is_fresh:
+                    self.head, stored = self._commit(draft, self.head), True
+                    return result
+                if not is_fresh:
                     self._local.catch_up()  # "Nothing to do" is no answer from a store that was lost.
-                return result
+                # Nor is it one if an earlier try reached only the primary, or we read from its forerunner.
+                read_from, self._primary = self._primary, replicas.confirm_all(self._db)
+                if read_from == self._primary:
+                    return result
             except lessons.Conflict:
                 pass
             finally:
@@ -101,15 +105,32 @@ class Writer:
             time.sleep(random.uniform(0, 0.002 * attempt))
         raise TemporaryError("others keep changing the same lessons; try again later")
 
+    def _commit(self, draft: Draft, head: Head) -> Head:
+        self.terms.admit(head, draft.steps)
+        seen = {name: head.fields.get(name, "") for name in TERMS}
+        fields = self.terms.to_record(head)
+        if not any(sign > 0 for sign, _ in draft.steps):
+            fields.pop("model", None)  # Taking a lesson out says nothing of how the rest were taught.
+        with replicas.confirmed(self._db) as db:
+            return lessons.commit(
+                db, draft.epoch, draft.steps, draft.tag, draft.rate, draft.ceilings, seen, fields
+            )
+
     def limit(self, head: Head) -> int:
-        return budget.total(self._config.budget, head)
+        return budget.total(self.terms.settled(head))
 
     def shares(self, head: Head) -> list[budget.Share]:
-        return budget.shares(self.limit(head), head, self._config.labels)
+        return budget.shares(self.terms.settled(head))
+
+    def evict(self) -> int:
+        """Bring the store inside its budget as it is now. Returns how many lessons went."""
+        with self._turn:
+            before = self.evicted
+            self._local.catch_up()
+            self._evict(self._local.head)
+            return self.evicted - before
 
     def _evict(self, head: Head) -> None:
-        if self._config.budget and head.fields and head.number("budget") != self._config.budget:
-            set_field(self._db, "budget", self._config.budget)
         while any(share.used > share.allowed for share in self.shares(head)):
             if not (evicted := self._change(self._plan_eviction, needs_head=True)):
                 return

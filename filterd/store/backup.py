@@ -48,14 +48,14 @@ def read(file: BinaryIO, name: str) -> Iterator[Edits]:
                 raise ValueError("checksum")
             if kind == _END:
                 break
-            yield [_sound(step) for step in decode_steps(data)] if kind == _EDITS else None
+            yield [sound(step) for step in decode_steps(data)] if kind == _EDITS else None
         if file.read(1):
             raise ValueError("something follows the end")
     except (ValueError, TypeError, struct.error, RecursionError):
         raise InputError(f"{name} is cut short or damaged") from None
 
 
-def _sound(step: Step) -> Step:
+def sound(step: Step) -> Step:
     """A checksum does not show that filterd wrote it, and a bad lesson would stop every worker's copy."""
     lesson = step.lesson
     for label, _, time, batch, *weights in *lesson.earlier, lesson.now:

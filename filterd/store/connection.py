@@ -5,7 +5,7 @@ import functools
 import hashlib
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ from redis.exceptions import NoScriptError, OutOfMemoryError, RedisClusterExcept
 from redis.retry import Retry
 
 from filterd.errors import InputError, TemporaryError
+from filterd.store.embedded import Embedded
 
 logging.getLogger("redis").addHandler(logging.NullHandler())  # We report its failures ourselves.
 
@@ -61,13 +62,22 @@ def without_secrets(url: str) -> str:
 class Connection:
     """Safe to share between threads. Nothing is sent until the first call."""
 
-    def __init__(self, url: str, prefix: str = "filterd", password: str | None = None, timeout: float = 5):
+    def __init__(
+        self,
+        url: str,
+        prefix: str = "filterd",
+        password: str | None = None,
+        timeout: float = 5,
+        embedded: Embedded | None = None,
+    ):
         self.name = without_secrets(url)
         self.prefix = prefix
         self.keys = Keys.under(prefix)
         self.timeout = timeout
+        self.embedded, self._moves = embedded, 0
+        self._new_client: Callable[[], Any] = lambda: functools.cache(_client_maker(url, password, timeout))
         try:
-            self._client = functools.cache(_client_maker(url, password, timeout))
+            self._client = self._new_client()
         except (ValueError, TypeError):
             # The cause is left out because it may quote the password.
             raise InputError(f"cannot use the Redis URL {self.name}; expected {SCHEMES}") from None
@@ -79,11 +89,36 @@ class Connection:
         return other
 
     @contextmanager
+    def pinned(self) -> Iterator["Connection"]:
+        """The same store over one socket to its primary, for one thread. WAIT knows only its own socket."""
+        if self.embedded:
+            yield self
+            return
+        with self.client() as client, self.node(client).client() as single:
+            other = copy.copy(self)
+            other._client = functools.cache(lambda: single)
+            yield other
+
+    def node(self, client: Any) -> Any:
+        """The server that holds our keys."""
+        if isinstance(client, redis.RedisCluster):
+            return client.get_redis_connection(client.get_node_from_key(self.keys.meta))
+        return client
+
+    @contextmanager
     def client(self) -> Iterator[Any]:
         try:
+            # A private Redis answers on after its files are gone, so look before and after.
+            if (moves := self.embedded.check() if self.embedded else 0) != self._moves:
+                self._client = self._new_client()
+                self._moves = moves
             yield self._client()
+            if self.embedded and self.embedded.check() != moves:
+                raise StoreDown(f"the state folder {self.embedded.folder} has just been replaced")
         except OutOfMemoryError:
-            raise StoreFull(f"Redis at {self.name} is full; raise its maxmemory or lower budget") from None
+            raise StoreFull(
+                f"Redis at {self.name} is full; raise its maxmemory or run `filterd budget SIZE`"
+            ) from None
         except (redis.RedisError, RedisClusterException, OSError) as error:
             cause = "it is older than Redis 7" if "near '#'" in str(error) else " ".join(str(error).split())
             raise StoreDown(f"cannot use Redis at {self.name}: {cause}") from None

@@ -6,18 +6,27 @@ lives while one does. The server holds the data folder's, alone: two would silen
 
 import fcntl
 import os
+import re
 import shutil
 import socket
 import subprocess
 import sys
+import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from filterd.errors import InputError, TemporaryError
+from filterd.store import salvage
+from filterd.store.damage import Damage
+from filterd.store.errors import StoreUnusable
 
+OLDEST_VERSION = 7
 LONGEST_SOCKET_PATH = 100
 START_SECONDS = 300  # Reading a large store back takes a while.
+RETRY_SECONDS = 2  # between starts of a server that keeps failing
+REJOIN_SECONDS = 10
+KEEPER = "import sys; sys.path.append(sys.argv.pop()); from filterd.store.keeper import main; main()"
 NO_PROGRAM = (
     "no redis-server or valkey-server is installed; get one with `sudo apt-get install redis-server`, "
     "or name a running Redis with --redis URL"
@@ -28,6 +37,10 @@ class Embedded:
     def __init__(self, folder: Path) -> None:
         self.folder, self._data = folder, folder / "redis"
         self._keeper: subprocess.Popen[bytes] | None = None
+        self._started = 0.0
+        self._rejoining = threading.Lock()
+        self._moves = 0
+        self.damage = Damage(self._data)
         try:
             self._use, self._data_fd = self._open_folders()
         except OSError as error:
@@ -58,6 +71,10 @@ class Embedded:
     def start(self) -> None:
         """Start the server unless it runs, and wait until it answers."""
         deadline = time.monotonic() + START_SECONDS
+        # A server whose files are gone is about to be replaced by its keeper.
+        patience = time.monotonic() + REJOIN_SECONDS
+        while not salvage.is_in_place(self._data) and self._answers() and time.monotonic() < patience:
+            time.sleep(0.05)
         while not self._answers():
             if self._keeper and self._keeper.poll() is not None:
                 raise TemporaryError(f"the Redis in {self.folder} did not start: {self._last_words()}")
@@ -65,19 +82,66 @@ class Embedded:
                 raise TemporaryError(f"the Redis in {self.folder} does not answer")
             self.revive()
             time.sleep(0.005)
+        # A daemon that lost this folder comes over while the new server runs.
+        deadline = time.monotonic() + REJOIN_SECONDS
+        while self._keeper and self.has_stray() and time.monotonic() < deadline:
+            time.sleep(0.05)
+
+    def check(self) -> int:
+        """Raise unless the server's files are where the next start looks. The number changes with the folder."""
+        self._rejoin()
+        if self._has_moved() or not salvage.is_in_place(self._data):
+            raise StoreUnusable(
+                f"the store's files in {self.folder} were removed, replaced or damaged; "
+                "run `filterd restore FILE`, or `filterd reset` to start afresh"
+            )
+        return self._moves
+
+    def has_stray(self) -> bool:
+        """Whether a server still runs on a folder that used to be at this path."""
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                words = os.fsdecode((process / "cmdline").read_bytes()).split("\0")
+                if KEEPER in words:
+                    # Through its own root, since a container may have another folder of the same name.
+                    path = process / "root" / words[words.index(KEEPER) + 3].lstrip("/")
+                    if self._data.samefile(path) and not self._data.samefile(process / "cwd"):
+                        return True
+        return False
+
+    def _has_moved(self) -> bool:
+        try:
+            return not os.path.samestat(self._data.stat(), os.fstat(self._data_fd))
+        except OSError:
+            return True
+
+    def _rejoin(self) -> None:
+        """Go over to a new folder at our path once a command runs a server there. Before, it may be half made."""
+        with self._rejoining, ExitStack() as stack, suppress(OSError):
+            if not self._has_moved():
+                return
+            use, data = (_opened(stack, folder) for folder in (self.folder, self._data))
+            fcntl.flock(use, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            if _ask(f"/proc/self/fd/{data}/redis.sock", b"PING\r\n").startswith(b"+PONG"):
+                self._moves += 1
+                # The same numbers, since the URL may name one. The old server ends when all have left it.
+                os.dup2(use, self._use, inheritable=False)
+                os.dup2(data, self._data_fd, inheritable=False)
 
     def revive(self) -> None:
         """Start a keeper if the folder has none."""
-        if self._keeper:
-            self._keeper.poll()
+        self._rejoin()
+        has_ended = self._keeper and self._keeper.poll() is not None
+        if self._has_moved() or (has_ended and time.monotonic() - self._started < RETRY_SECONDS):
+            return
         lock = os.open(".", os.O_RDONLY, dir_fd=self._data_fd)
         try:
             with suppress(BlockingIOError):
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                if not (program := shutil.which("redis-server") or shutil.which("valkey-server")):
-                    raise InputError(NO_PROGRAM)
+                arguments = [_program(), str(lock), str(self._data), str(Path(__file__).parents[2])]
+                self._started = time.monotonic()
                 self._keeper = subprocess.Popen(
-                    [sys.executable, "-I", "-S", Path(__file__).with_name("keeper.py"), program, str(lock)],
+                    [sys.executable, "-I", "-S", "-c", KEEPER, *arguments],
                     cwd=self._data,
                     pass_fds=[lock],
                     start_new_session=True,
@@ -92,12 +156,12 @@ class Embedded:
         """The last user waits for the server to end, so that none is left behind."""
         try:
             fcntl.flock(self._use, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            last = True
+            last = not self._has_moved()
         except BlockingIOError:
             last = False
         if last:
             # Asked while nobody can join, the server's lock is that of the keeper we are about to release.
-            self._ask(b"SHUTDOWN\r\n")
+            _ask(self._socket, b"SHUTDOWN\r\n")
         os.close(self._use)
         deadline = time.monotonic() + (10 if last else 0)
         while time.monotonic() < deadline and not self._answers():
@@ -110,24 +174,45 @@ class Embedded:
             self._keeper.poll()
 
     def _answers(self) -> bool:
-        return self._ask(b"PING\r\n").startswith((b"+PONG", b"-BUSY", b"-MISCONF", b"silent"))
-
-    def _ask(self, command: bytes) -> bytes:
-        with socket.socket(socket.AF_UNIX) as probe:
-            probe.settimeout(5)
-            try:
-                probe.connect(self._socket)
-                probe.sendall(command)
-                return probe.recv(100)
-            except TimeoutError:
-                return b"silent"  # It is there; whoever uses it next will report that it hangs.
-            except OSError:
-                return b""
+        return _ask(self._socket, b"PING\r\n").startswith((b"+PONG", b"-BUSY", b"-MISCONF", b"silent"))
 
     def _last_words(self) -> str:
         log = self._data / "redis.log"
         lines = log.read_text(errors="replace").strip().splitlines() if log.exists() else []
         return f"{lines[-1] if lines else 'it left no message'} (see {log})"
+
+
+def _program() -> str:
+    too_old = None
+    for program in filter(None, map(shutil.which, ("redis-server", "valkey-server"))):
+        said = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
+        version = re.search(r" v=((\d+)[\d.]*)", said)
+        if not version or int(version[2]) >= OLDEST_VERSION:
+            return program
+        too_old = (
+            f"{program} is version {version[1]}, and filterd needs Redis {OLDEST_VERSION} or later, or Valkey; "
+            "install one, or name a running one with --redis URL"
+        )
+    raise InputError(too_old or NO_PROGRAM)
+
+
+def _opened(stack: ExitStack, folder: Path) -> int:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    stack.callback(os.close, descriptor)
+    return descriptor
+
+
+def _ask(path: str, command: bytes) -> bytes:
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.settimeout(5)
+        try:
+            probe.connect(path)
+            probe.sendall(command)
+            return probe.recv(100)
+        except TimeoutError:
+            return b"silent"  # It is there; whoever uses it next will report that it hangs.
+        except OSError:
+            return b""
 
 
 def _fits_a_url(path: str) -> bool:

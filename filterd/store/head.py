@@ -1,16 +1,15 @@
 """The store's own record of its state."""
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
-from filterd.errors import TemporaryError
 from filterd.store.connection import Connection
+from filterd.store.errors import StoreUnusable as StoreUnusable
 
 FORMAT = 1
-
-
-class StoreUnusable(TemporaryError):
-    """Redis answers, but what it holds is not the model."""
+# The fields in which the store records the settings that its users must share.
+TERMS = ("budget", "budget_before", "classes", "model")
 
 
 class StoreLost(StoreUnusable):
@@ -78,6 +77,6 @@ def mark_lost(db: Connection) -> None:
     db.run("mark_lost", flags="allow-oom")
 
 
-def set_field(db: Connection, name: str, value: int) -> bool:
-    """False if there is no store yet."""
-    return bool(db.run("set_field", name, value, flags="allow-oom"))
+def write_fields(db: Connection, fields: dict[str, str]) -> None:
+    """Does nothing if there is no store yet."""
+    db.run("set_field", *chain(*fields.items()), flags="allow-oom")

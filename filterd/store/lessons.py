@@ -87,11 +87,14 @@ def commit(
     tag: str = "",
     rate: tuple[str, int] | None = None,
     ceilings: Sequence[tuple[Span, int]] = (),
+    terms: dict[str, str] | None = None,
+    fields: dict[str, str] | None = None,
 ) -> Head:
     """Store the steps and announce them, all or nothing.
 
     `epoch` is that of the store they were planned against, empty if there was none. `rate` is a
     reporter and their hourly limit. Each span of `ceilings` must hold no more than its number.
+    The head must still have the values of `terms`, and gets those of `fields`.
     """
     encoded = [step.encode() for step in steps]
     reporters: Counter[str] = Counter()
@@ -109,6 +112,8 @@ def commit(
         "epoch": epoch,
         "tag": tag or new_tag(),
         "expected": expected,
+        "terms": terms or {},
+        "fields": fields or {},
         "writes": writes,
         "totals": {name: str(change) for name, change in tally(steps).items()},
         "reporters": reporters,
@@ -192,11 +197,15 @@ def whole_index(db: Connection) -> Iterator[str]:
 
 def scan(db: Connection) -> Iterator[list[Lesson]]:
     """All lessons, a page at a time, without the index. One that changes meanwhile may come twice or never."""
+    return map(_decoded, scan_encoded(db))
+
+
+def scan_encoded(db: Connection) -> Iterator[list[bytes]]:
     cursor = None
     while cursor != 0:
         with db.client() as client:
             cursor, page = client.hscan(db.keys.lessons, cursor or 0, count=PAGE)
-        yield _decoded(page.values())
+        yield list(page.values())
 
 
 def personal_users(db: Connection) -> set[str]:

@@ -1,28 +1,40 @@
 """What an administrator does to the store as a whole."""
 
+import fcntl
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO
 
 from filterd.errors import InputError, TemporaryError
 from filterd.store import backup as backup_file
-from filterd.store import columns, journal, lessons, tables
+from filterd.store import columns, journal, lessons, redis_admin, replicas, tables
 from filterd.store.connection import Connection
-from filterd.store.head import StoreLost, StoreUnusable, read_head, set_field
+from filterd.store.head import Head, StoreLost, StoreUnusable, read_head, write_fields
 from filterd.store.lesson import Lesson, Step
 from filterd.store.snapshot import Snapshot
-from filterd.store.staging import Staging
+from filterd.store.staging import Staging, discard_all
 
 ATTEMPTS = 200
 TOO_BUSY = "the store changes too quickly; try again when no `filterd train` is running"
 
 
 def set_paused(db: Connection, paused: bool) -> None:
-    # The empty change creates the store if need be, and wakes every worker.
-    for _ in range(2):
-        set_field(db, "paused", int(paused))
-        with suppress(StoreLost):  # Workers that have lost the store keep looking at it.
-            lessons.announce(db)
+    if db.embedded and db.embedded.has_stray():
+        raise TemporaryError(
+            f"a daemon still runs on the state folder that was removed from {db.embedded.folder}, "
+            "and cannot reach the new one; run `filterd restore FILE`, and restart it"
+        )
+    set_fields(db, {"paused": str(int(paused))})
+
+
+def set_fields(db: Connection, fields: dict[str, str]) -> None:
+    with replicas.confirmed(db) as pinned:
+        # The empty change creates the store if need be, and wakes every worker.
+        for _ in range(2):
+            write_fields(pinned, fields)
+            with suppress(StoreLost):  # Workers that have lost the store keep looking at it.
+                lessons.announce(pinned)
 
 
 def backup(db: Connection, file: BinaryIO) -> None:
@@ -30,8 +42,14 @@ def backup(db: Connection, file: BinaryIO) -> None:
     backup_file.write(file, Snapshot(db))
 
 
-def restore(db: Connection, file: BinaryIO, name: str, replace: bool) -> int:
-    """Returns the number of lessons."""
+def restore(
+    db: Connection,
+    file: BinaryIO,
+    name: str,
+    replace: bool,
+    fields_for: Callable[[Head], dict[str, str]] = lambda _: {},
+) -> int:
+    """Returns the number of lessons. `fields_for` sees the new head before the switch, and may add to it."""
     head = read_head(db)
     occupied = InputError("the store already holds lessons; add --replace to discard them")
     if head.by_share("count") and not replace:
@@ -40,14 +58,63 @@ def restore(db: Connection, file: BinaryIO, name: str, replace: bool) -> int:
         for edits in backup_file.read(file, name):
             staging.play(edits)
         staging.fold()
-        if not staging.switch("any" if replace else head.position.tag):
+        if not staging.switch("any" if replace else head.position.tag, fields_for(staging.head)):
             raise occupied
+        accept_loss(db)
         return staging.count
 
 
 def reset(db: Connection) -> None:
     with Staging(db) as staging:
         staging.switch()
+    accept_loss(db)
+
+
+def accept_loss(db: Connection) -> None:
+    """End the alert about damaged files. The files that were kept stay."""
+    if db.embedded:
+        db.embedded.damage.dismiss()
+
+
+def mend(db: Connection) -> None:
+    """After damaged files were salvaged, make the rest of the store again from the lessons that are left."""
+    if not db.embedded:
+        return
+    flag = db.embedded.damage.unmended
+    with suppress(FileNotFoundError, NotADirectoryError, PermissionError), flag.open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        while flag.exists():
+            # Not by the journal, which may have holes.
+            head = read_head(db)
+            with Staging(db) as staging:
+                for page in lessons.scan_encoded(db):
+                    staging.play(_sound_steps(page))
+                staging.fold()
+                # With nothing left, the workers' copies are better than an empty model.
+                is_void = head.lost or not (staging.count or head.fields)
+                if is_void or staging.switch(head.position.tag):
+                    flag.unlink()
+
+
+def _sound_steps(page: list[bytes]) -> list[Step]:
+    steps = []
+    for data in page:
+        with suppress(ValueError, TypeError):
+            steps.append(backup_file.sound(Step(1, Lesson.decode(data))))
+    return steps
+
+
+def remove_traces(db: Connection) -> None:
+    """Leave no copy of what was deleted: in the journal, in staging, on a replica or in our own files."""
+    discard_all(db)
+    tables.fold(db, insist=True)
+    replicas.confirm_all(db)
+    if db.embedded:
+        db.embedded.damage.remove_kept_files()
+        if not redis_admin.rewrite_log(db):
+            raise TemporaryError(
+                "erased, but Redis could not rewrite its files; free some disk and erase again"
+            )
 
 
 def rebuild(db: Connection) -> int:

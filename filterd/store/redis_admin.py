@@ -9,23 +9,17 @@ import redis
 from filterd.store.connection import Connection
 
 
-def _node(db: Connection, client: Any) -> Any:
-    if isinstance(client, redis.RedisCluster):
-        return client.get_redis_connection(client.get_node_from_key(db.keys.meta))
-    return client
-
-
 def info(db: Connection, *sections: str) -> dict[str, Any]:
     """Empty where the account may not ask."""
     with db.client() as client, suppress(redis.ResponseError):
-        return dict(_node(db, client).info(*sections))
+        return dict(db.node(client).info(*sections))
     return {}
 
 
 def setting(db: Connection, name: str) -> str | None:
     """None where CONFIG is switched off, as on most hosted services."""
     with db.client() as client, suppress(redis.ResponseError):
-        return str(_node(db, client).config_get(name).get(name))
+        return str(db.node(client).config_get(name).get(name))
     return None
 
 
@@ -45,5 +39,5 @@ def rewrite_log(db: Connection) -> bool:
 
     settled()  # One that is under way began before the deletion.
     with db.client() as client:
-        _node(db, client).bgrewriteaof()
+        db.node(client).bgrewriteaof()
     return bool(settled()["aof_last_bgrewrite_status"] == "ok")

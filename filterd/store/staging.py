@@ -1,10 +1,12 @@
 """Build a whole new model beside the live one, then switch to it at once."""
 
+import re
+from itertools import chain
 from types import TracebackType
 from typing import Self
 
 from filterd.errors import TemporaryError
-from filterd.store import lessons, tables
+from filterd.store import lessons, replicas, tables
 from filterd.store.connection import Connection
 from filterd.store.head import FORMAT, Head, read_head
 from filterd.store.lesson import Lesson, Step, removals
@@ -12,12 +14,24 @@ from filterd.store.snapshot import Edits
 
 LIFE_SECONDS = 3600
 JOURNAL_BYTES = 32 << 20
+SPACE = "staged-"
+REPLICA_ROUNDS = 12  # A replica has a whole model to take in first.
+
+
+def discard_all(db: Connection) -> None:
+    """Remove what killed commands have staged. One that still runs fails, and changes nothing."""
+    start = db.keys.meta.removesuffix("meta") + SPACE
+    with db.client() as client:
+        node = db.node(client)
+        # At once, so that a running command cannot switch to what is left.
+        if keys := set(node.scan_iter(re.sub(r"[][*?\\]", r"\\\g<0>", start) + "*", count=5000)):
+            node.unlink(*keys)
 
 
 class Staging:
     def __init__(self, live: Connection) -> None:
         self._live = live
-        self._db = live.beside("staged-" + lessons.new_tag())
+        self._db = live.beside(SPACE + lessons.new_tag())
         self._head = Head({})
 
     def __enter__(self) -> Self:
@@ -25,6 +39,10 @@ class Staging:
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self._clear()
+
+    @property
+    def head(self) -> Head:
+        return self._head
 
     @property
     def count(self) -> int:
@@ -49,17 +67,16 @@ class Staging:
     def fold(self) -> None:
         tables.fold(self._db, insist=True)
 
-    def switch(self, live_tag: str = "any") -> bool:
-        """False if the live store has moved on from that tag."""
+    def switch(self, live_tag: str = "any", fields: dict[str, str] | None = None) -> bool:
+        """False if the live store has moved on from that tag. `fields` go into the new head."""
         # Even an empty model has one change, so that its tag is its own.
         self.play([])
         staged = read_head(self._db)
         if staged.position != self._head.position:
             raise self._lost()
-        epoch = staged.position.epoch
-        return bool(
-            self._live.run("switch", live_tag, epoch, FORMAT, flags="allow-oom", more_keys=self._db.keys)
-        )
+        arguments = live_tag, staged.position.epoch, FORMAT, *chain(*(fields or {}).items())
+        with replicas.confirmed(self._live, REPLICA_ROUNDS) as live:
+            return bool(live.run("switch", *arguments, flags="allow-oom", more_keys=self._db.keys))
 
     def _clear(self) -> None:
         self._db.run("expire", 0, flags="allow-oom")

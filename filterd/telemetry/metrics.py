@@ -77,6 +77,10 @@ lag = Gauge("model_lag_seconds", "How long the stalest worker's copy may have be
 )
 store_up = Gauge("store_up", "1 if every worker reaches Redis.").over_workers(min)
 store_lost = Gauge("store_lost", "1 if Redis no longer holds the model that the workers score with.")
+store_damaged = Gauge(
+    "store_damaged", "1 from the salvage of damaged files until an administrator has dealt with the loss."
+)
+settings_differ = Gauge("settings_differ", "1 if this host's budget or model settings are not the store's.")
 budget_used = Gauge("budget_used_ratio", "How full the fullest share of the budget is. At 1 it evicts.")
 redis_used = Gauge("redis_used_bytes", "Memory that Redis uses.")
 redis_max = Gauge("redis_max_bytes", "Redis's `maxmemory`, or 0 if it has none.")

@@ -41,6 +41,24 @@ tests:
       - {expr: *firing, eval_time: 9m, exp_samples: []}
       - {expr: *firing, eval_time: 20m, exp_samples: [{labels: '{alertname="FilterdStoreLost"}', value: 1}]}
 
+  - name: FilterdStoreDamaged
+    interval: 1m
+    input_series:
+      - {series: 'up{job="filterd"}', values: 1x20}
+      - {series: 'filterd_store_damaged{job="filterd"}', values: 0x9 1x20}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m, exp_samples: []}
+      - {expr: *firing, eval_time: 11m, exp_samples: [{labels: '{alertname="FilterdStoreDamaged"}', value: 1}]}
+
+  - name: FilterdSettingsDiffer
+    interval: 1m
+    input_series:
+      - {series: 'up{job="filterd"}', values: 1x20}
+      - {series: 'filterd_settings_differ{job="filterd"}', values: 0x9 1x20}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m, exp_samples: []}
+      - {expr: *firing, eval_time: 16m, exp_samples: [{labels: '{alertname="FilterdSettingsDiffer"}', value: 1}]}
+
   - name: FilterdUntrained
     interval: 1m
     input_series:

@@ -1,12 +1,14 @@
 """Two daemons through a failover, on a real Sentinel set and a real Cluster."""
 
+import subprocess
+
 import pytest
 
 from tests.support import mail
-from tests.support.processes import eventually, free_port
+from tests.support.processes import environment, eventually, free_port
 
 FAST_SYNC = "repl-diskless-sync-delay 0"
-KEPT, LOST, LATER = (mail.message(topic, 1) for topic in ("kept", "lost", "later"))
+KEPT, SLOW, LOST, LATER = (mail.message(topic, 1) for topic in ("kept", "slow", "lost", "later"))
 
 
 def is_synced(replica):
@@ -53,22 +55,28 @@ def cluster(start_redis):
 
 
 @pytest.mark.parametrize("topology", [sentinel_set, cluster])
-def test_every_copy_ends_equal_to_the_new_primary(new_site, start_redis, trained_state, sink, topology):
+def test_no_acknowledged_lesson_is_lost_and_copies_follow_the_new_primary(
+    new_site, start_redis, trained_state, sink, topology
+):
     url, primary, replica = topology(start_redis)
     new_site.configure(redis=url, redis_timeout="2s")
     new_site.run("restore", trained_state / "backup")
     one, two = new_site.serve(), new_site.serve()
     assert one.report(mail.attached(KEPT)).startswith("250")
-    eventually(
-        lambda: replica.client.info()["slave_repl_offset"] == primary.client.info()["master_repl_offset"]
-    )
+
+    # A replica that is connected but silent.
+    replica.hang()
+    assert one.report(mail.attached(SLOW)).startswith("451")
+    replica.wake()
+    eventually(lambda: one.report(mail.attached(SLOW)) == "250 2.0.0 Ok: 1 unchanged")
 
     # Cut replication, so that the failover loses a lesson that both daemons have seen.
     replica.client.config_set("masterauth", "wrong")
     primary.client.client_kill_filter(_type="replica")
     before = two.score(LOST)
-    assert one.report(mail.attached(LOST)).startswith("250")
+    assert one.report(mail.attached(LOST)).startswith("451")
     eventually(lambda: two.score(LOST) != before)
+    assert two.report(mail.attached(LOST)).startswith("451")
     primary.kill()
 
     def stored():
@@ -78,9 +86,51 @@ def test_every_copy_ends_equal_to_the_new_primary(new_site, start_redis, trained
         return reply.startswith("250")
 
     eventually(stored, 60)
-    assert len(new_site.json("lessons", "--source", "user")) == 2
+    assert len(new_site.json("lessons", "--source", "user")) == 3
+    assert one.report(mail.attached(LOST)) == "250 2.0.0 Ok: 1 learned"
     expected = [new_site.score(raw) for raw in (KEPT, LOST, LATER)]
     for daemon in one, two:
         eventually(lambda d=daemon: [d.score(raw) for raw in (KEPT, LOST, LATER)] == expected)
         eventually(lambda d=daemon: d.metric("model_features") == new_site.status()["features"])
     assert "ok:" in new_site.run("verify").out
+
+
+def test_commands_wait_for_a_plain_replica_until_it_is_given_up(new_site, start_redis, trained_state):
+    primary = start_redis(FAST_SYNC)
+    replica = start_redis(f"replicaof 127.0.0.1 {primary.port}")
+    eventually(lambda: is_synced(replica))
+    new_site.configure(redis=primary.url)
+    new_site.run("restore", trained_state / "backup")
+    assert replica.client.hlen("filterd:{filterd}:lessons") == 120
+    replica.kill()
+    for command in (
+        ["pause"],
+        ["resume"],
+        ["undo", "--since", "1d", "--yes"],
+        ["erase", "a@b.c", "--yes"],
+        ["reset", "--yes"],
+    ):
+        assert "no replica has confirmed" in new_site.run(*command, status=1).err
+    assert "DEL filterd:{filterd}:replicated" in new_site.run("doctor", status=1).out
+    primary.client.delete("filterd:{filterd}:replicated")
+    new_site.run("pause")
+
+
+@pytest.mark.parametrize("in_cluster", [False, True])
+def test_erase_finds_what_a_killed_restore_left(new_site, start_redis, in_cluster):
+    if in_cluster:
+        url, primary, _ = cluster(start_redis)
+    else:
+        primary = start_redis()
+        url = primary.url
+    new_site.configure(redis=url, redis_prefix="odd[*]")
+    new_site.run("train", "--spam", "-", "--user", "alice@example.org", stdin=KEPT)
+    backup = new_site.run("backup", "-").stdout
+    command = new_site.command("restore", "-", "--replace")
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment()) as restore:
+        restore.stdin.write(backup[:-1])
+        restore.stdin.flush()
+        eventually(lambda: primary.client.keys("*staged*"))
+        restore.kill()
+    new_site.run("erase", "alice@example.org", "--yes")
+    assert primary.client.keys("*staged*") == []

@@ -11,6 +11,7 @@ from filterd import Engine, InputError, TemporaryError
 from filterd.app import erasure
 from filterd.app.checker import Arrival
 from filterd.config import load
+from filterd.learning import resizing
 from filterd.learning.selection import Selection
 from filterd.learning.teacher import ADMINISTRATOR
 from filterd.policy.rules import Envelope
@@ -170,7 +171,8 @@ def test_forgetting_and_eviction_work_when_redis_is_full(open_engine):
         engine.learn(mail.spam(9000), "spam")
     assert columns.equal(engine.local.model.columns(), tables.load(engine.db)[1])
     assert engine.forget(mail.spam(0)) == "forgotten"
-    assert open_engine(budget="1MB").learn(mail.spam(9000), "spam") == "learned"
+    resizing.carry_out(engine.db, engine.writer, resizing.plan(engine.local.head, engine.config, 1 << 20))
+    assert engine.learn(mail.spam(9000), "spam") == "learned"
 
 
 def test_a_user_costs_nothing_until_they_teach_and_nothing_after(open_engine):

@@ -4,8 +4,8 @@ import subprocess
 from contextlib import closing
 
 from tests.support import mail
-from tests.support.processes import Site, environment, processes_in
-from tests.support.servers import open_folder
+from tests.support.processes import Site, environment, eventually, processes_in
+from tests.support.servers import DEPLOY, open_folder
 
 
 def test_train_and_serve_started_together_lose_no_lesson(new_site, tmp_path):
@@ -58,7 +58,37 @@ def test_without_a_redis_program_it_says_how_to_get_one(new_site):
     assert done.returncode == 2 and "apt-get install redis-server" in done.stderr.splitlines()[-1]
 
 
-def test_a_server_that_cannot_start_is_explained(site):
-    for file in (site.folder / "state/redis/appendonlydir").glob("*.aof"):
-        file.write_bytes(b"garbage\r\n" * 10)
-    assert "did not start" in site.run("status", status=1).err
+def pretended_redis(folder, version):
+    """A PATH whose redis-server has this version, and never starts."""
+    (program := folder / "redis-server").write_text(
+        f"#!/bin/sh\necho Redis server v={version} bits=64\nexit 1\n"
+    )
+    program.chmod(0o755)
+    for tool in "sed", "dirname":
+        (folder / tool).symlink_to(shutil.which(tool))
+    return str(folder)
+
+
+def test_a_server_that_cannot_start_is_explained_and_mail_flows(site, sink, tmp_path):
+    path = pretended_redis(tmp_path, "7.2.0")
+    done = subprocess.run(site.command("status"), env=environment(PATH=path), capture_output=True, text=True)
+    assert done.returncode == 1 and "did not start" in done.stderr
+    daemon = site.serve(PATH=path)
+    assert daemon.send(mail.spam(1)).startswith("250") and len(sink.deliveries) == 1
+    assert daemon.report(mail.attached(mail.spam(1))).startswith("451") and daemon.metric("store_up") == 0
+    (tmp_path / "redis-server").unlink()
+    (tmp_path / "redis-server").symlink_to(shutil.which("redis-server") or shutil.which("valkey-server"))
+    eventually(lambda: daemon.metric("model_trained") == 1)
+
+
+def test_redis_6_is_refused_by_the_store_and_the_installers(new_site, tmp_path):
+    old = environment(PATH=pretended_redis(tmp_path, "6.2.14"))
+    for command in new_site.command("serve"), [DEPLOY / "need-redis"]:
+        done = subprocess.run(command, env=old, capture_output=True, text=True)
+        assert done.returncode and "6.2.14" in done.stderr and "needs Redis 7 or later" in done.stderr
+    subprocess.run([DEPLOY / "need-redis"], check=True)
+
+
+def test_the_server_starts_in_a_locale_that_is_not_installed(site):
+    site.serve(LANG="xx_YY.UTF-8", LC_ALL="xx_YY.UTF-8")
+    assert site.status()["trained"]

@@ -7,6 +7,9 @@ if format and tonumber(format) > plan.format then return {'head', redis.call('HG
 if redis.call('HEXISTS', meta, 'lost') == 1 then return {'lost'} end
 if (epoch or '') ~= plan.epoch then return {'conflict'} end
 if not epoch and redis.call('EXISTS', lessons, catalog, tables, journal) > 0 then return {'damaged'} end
+for name, value in pairs(plan.terms) do
+  if (redis.call('HGET', meta, name) or '') ~= value then return {'conflict'} end
+end
 for key, revision in pairs(plan.expected) do
   if string.sub(redis.call('HGET', lessons, key) or '', 1, 16) ~= revision then return {'conflict'} end
 end
@@ -24,6 +27,7 @@ redis.call('XADD', journal, change .. '-0', 'previous', previous or '', 'tag', p
 redis.call('HSET', meta, 'format', plan.format, 'epoch', epoch or plan.tag, 'change', change, 'tag', plan.tag,
   'previous', previous or '')
 redis.call('HINCRBY', meta, 'journal_bytes', #steps)
+for name, value in pairs(plan.fields) do redis.call('HSET', meta, name, value) end
 
 for _, write in ipairs(plan.writes) do
   local sign, key, first, last, entries = unpack(write)

@@ -1,7 +1,7 @@
 -- Put a staged model in the place of the live one, at once. The staged keys follow ours in KEYS.
--- ARGV: the live tag that the caller expects, or "any"; then the new epoch and format.
+-- ARGV: the live tag that the caller expects, or "any"; then the new epoch and format; then fields to set.
 if ARGV[1] ~= 'any' and (redis.call('HGET', meta, 'tag') or '') ~= ARGV[1] then return 0 end
-local settings = {'paused', 'budget'}
+local settings = {'paused', 'budget', 'budget_before', 'classes', 'model'}
 local kept = redis.call('HMGET', meta, unpack(settings))
 local half = #KEYS / 2
 for i = 1, half do
@@ -18,4 +18,5 @@ redis.call('HSET', meta, 'epoch', ARGV[2], 'format', ARGV[3], 'switched', 1)
 for i, name in ipairs(settings) do
   if kept[i] then redis.call('HSET', meta, name, kept[i]) end
 end
+if #ARGV > 3 then redis.call('HSET', meta, unpack(ARGV, 4)) end
 return 1
