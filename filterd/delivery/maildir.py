@@ -2,15 +2,19 @@
 
 import asyncio
 import os
+import re
 import socket
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from filterd.delivery.destination import EVERYTHING, DeliveryFailed, Extensions, Forwarded, Transaction
+from filterd.delivery.parameters import address_in
+from filterd.net.dots import PIECE
 from filterd.policy.marking import Marked
 
 OK = b"250 2.0.0 Ok\r\n"
+_CONTROL = re.compile(rb"[\0-\x1f\x7f]")
 
 
 class Maildir:
@@ -33,19 +37,16 @@ class Maildir:
     async def begin(
         self, mail: bytes, forwarded: Forwarded, coming: Sequence[bytes] = ()
     ) -> tuple[Transaction, bytes]:
-        return self, OK
+        return _Delivery(self, address_in(mail)), OK
 
-    async def recipient(self, line: bytes) -> bytes:
-        return OK
-
-    async def deliver(self, message: Marked, is_junk: bool) -> list[bytes]:
+    async def store(self, sender: bytes, message: Marked, is_junk: bool) -> None:
+        folder = self._root / ".Junk" if is_junk else self._root
         try:
-            await asyncio.to_thread(self._write, self._root / ".Junk" if is_junk else self._root, message)
+            await asyncio.to_thread(self._write, folder, sender, message)
         except OSError as error:
             raise DeliveryFailed(f"cannot write to {self._root}: {error.strerror}") from None
-        return [b"250 2.0.0 Delivered\r\n"]
 
-    def _write(self, folder: Path, message: Marked) -> None:
+    def _write(self, folder: Path, sender: bytes, message: Marked) -> None:
         if not (folder / "new").is_dir():
             self.create()
         seconds, micros = divmod(time.time_ns() // 1000, 1_000_000)
@@ -53,8 +54,11 @@ class Maildir:
         draft = folder / "tmp" / name
         try:
             with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                file.write(message.head)
-                file.write(memoryview(message.raw)[message.body_at :])
+                file.write(b"Return-Path: <%s>\n" % _CONTROL.sub(b"?", sender))  # RFC 5321, 4.4
+                for data, start in (message.head, 0), (message.raw, message.body_at):
+                    for at in range(start, len(data), PIECE):
+                        # Files have LF line ends, and the proxy has left no CR that is not in a CRLF.
+                        file.write(data[at : at + PIECE].replace(b"\r", b""))
                 file.flush()
                 _own_like_parent(draft)
                 os.fsync(file.fileno())
@@ -63,10 +67,22 @@ class Maildir:
             draft.unlink(missing_ok=True)
         _sync(folder / "new")  # Or a crash could lose the name, after we have said 250.
 
-    def end(self) -> None:
+    def close(self) -> None:
         pass
 
-    def close(self) -> None:
+
+class _Delivery:
+    def __init__(self, maildir: Maildir, sender: bytes) -> None:
+        self._maildir, self._sender = maildir, sender
+
+    async def recipient(self, line: bytes) -> bytes:
+        return OK
+
+    async def deliver(self, message: Marked, is_junk: bool) -> list[bytes]:
+        await self._maildir.store(self._sender, message, is_junk)
+        return [b"250 2.0.0 Delivered\r\n"]
+
+    def end(self) -> None:
         pass
 
 

@@ -24,6 +24,11 @@ _UP_TO_PARAMETERS = re.compile(b"[^:]*+:" + PATH.encode())
 _PARAMETER = re.compile(rb"[ \t]*+([^\s=]*+)\S*+")
 
 
+def address_in(line: bytes) -> bytes:
+    command = _UP_TO_PARAMETERS.match(line)
+    return command[1] or command[2] or b"" if command else b""
+
+
 def only_offered(line: bytes, offered: Container[bytes]) -> bytes:
     """The command without what was not offered. The rest of it stays byte for byte."""
     if not (command := _UP_TO_PARAMETERS.match(line)) or command.end() == len(line) - 2:
