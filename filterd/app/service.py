@@ -91,7 +91,7 @@ class Service:
         metrics.durations.observe(checked.score_seconds, "score")
         if verdict is not Verdict.UNSCORED:
             metrics.scores.observe(score)
-        sender, recipients, client = checked.envelope
+        sender, recipients, client, _, queue_id = checked.envelope
         line = (
             f"message id={checked.id} door={door} verdict={verdict} score={score:.2f} action={failure or action}"
             f" from={quoted(sender)} to={quoted(','.join(recipients))} client={quoted(client)}"
@@ -101,6 +101,8 @@ class Service:
         if relay_seconds:
             metrics.durations.observe(relay_seconds, "relay")
             line += f" relay_ms={relay_seconds * 1000:.2f} reply={quoted(reply)}"
+        if queue_id:
+            line += f" queue_id={quoted(queue_id)}"
         if rules:
             line += f" rules={','.join(rules)}"
         if checked.policy.observe and verdict is not Verdict.UNSCORED and not failure:

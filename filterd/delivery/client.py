@@ -11,6 +11,7 @@ from filterd.config import Endpoint, UnixEndpoint
 from filterd.delivery.destination import DeliveryFailed, Extensions, Forwarded
 from filterd.delivery.parameters import only_offered
 from filterd.net import dots
+from filterd.net.pace import Pace
 from filterd.net.wire import Wire
 from filterd.policy.marking import Marked
 
@@ -54,7 +55,9 @@ class Client:
             if client:
                 client.close()
             if isinstance(error, OSError):
-                raise DeliveryFailed(f"cannot connect to {route.address}: {error or 'timed out'}") from None
+                raise DeliveryFailed(
+                    f"cannot connect to {route.address}: {str(error) or 'timed out'}"
+                ) from None
             raise
         return client
 
@@ -114,10 +117,16 @@ class Client:
             raise self._failure("answered out of turn")
         replies: list[bytes] = []
         spoiled, self._spoiled = self._spoiled, True  # until the last answer is in
+        deadline = asyncio.get_running_loop().time() + self._route.data_timeout
         try:
             for piece in dots.stuffed(*message):
                 if wire.is_congested:
-                    await wire.drain()
+                    async with asyncio.timeout_at(deadline):
+                        await wire.drain()
+                elif len(piece) >= dots.PIECE:
+                    await asyncio.sleep(
+                        0
+                    )  # A hop that reads as fast as we write would keep the loop to itself.
                 if wire.buffer or wire.ended:
                     raise self._failure("broke off in the middle of the message")
                 wire.write(piece)
@@ -126,7 +135,7 @@ class Client:
             for _ in range(self._accepted if self._route.is_lmtp else 1):
                 replies.append(await self._reply())
         except (OSError, DeliveryFailed) as error:
-            raise DeliveryFailed(f"while sending the message: {error}", replies) from None
+            raise DeliveryFailed(f"while sending the message: {str(error) or 'timed out'}", replies) from None
         wire.timeout, self._open = self._route.timeout, False
         self._spoiled = spoiled or not all(reply.startswith(b"2") for reply in replies)
         return replies
@@ -142,6 +151,7 @@ class Client:
 
     async def _reply(self, expected: bytes = b"2") -> bytes:
         wire = self._wire
+        wire.pace = Pace(wire.timeout, wire.timeout)  # for the whole reply, however it is cut up
         try:
             while not (found := _REPLY.match(wire.buffer)):
                 if wire.buffer and (

@@ -36,7 +36,10 @@ def check(config: Config, engine: Engine | None, ask_daemon: bool) -> Iterator[F
 def send(config: Config, recipient: str) -> Finding:
     if not (config.listen and config.relay):
         return fault("--send-to needs the SMTP proxy", "Send a GTUBE message to your mail server instead.")
-    way = Route(reach.local(config.listen), False, config.our_name, None, PATIENCE_SECONDS, PATIENCE_SECONDS)
+    is_lmtp = config.relay.protocol == "lmtp"
+    way = Route(
+        reach.local(config.listen), is_lmtp, config.our_name, None, PATIENCE_SECONDS, PATIENCE_SECONDS
+    )
     try:
         reply = (
             asyncio.run(_offer(way, recipient, _message(config, recipient))).decode(errors="replace").strip()
@@ -51,11 +54,18 @@ def send(config: Config, recipient: str) -> Finding:
 
 
 async def _offer(way: Route, recipient: str, raw: bytes) -> bytes:
-    """The last reply. The sender is empty, so that nothing bounces."""
+    """Send it with all that Postfix adds, and return the last reply. The sender is empty, so nothing bounces."""
+    mail = b"MAIL FROM:<> SIZE=%d BODY=8BITMIME RET=HDRS ENVID=filterd-doctor" % len(raw)
+    rcpt = f"RCPT TO:<{recipient}> NOTIFY=NEVER".encode()
+    if recipient.isascii():
+        rcpt += b" ORCPT=rfc822;" + recipient.encode().replace(b"+", b"+2B").replace(b"=", b"+3D")
+    else:
+        mail += b" SMTPUTF8"
+    forwarded = {b"NAME": b"localhost", b"ADDR": b"127.0.0.1", b"PROTO": b"ESMTP", b"HELO": b"localhost"}
     with closing(await Client.connect(way, Client.close)) as client:
-        reply = await client.begin(b"MAIL FROM:<>\r\n", {}, ())
+        reply = await client.begin(mail + b"\r\n", forwarded, ())
         if reply.startswith(b"2"):
-            reply = await client.recipient(f"RCPT TO:<{recipient}>\r\n".encode())
+            reply = await client.recipient(rcpt + b"\r\n")
         if reply.startswith(b"2"):
             [reply] = await client.deliver(Marked(b"", raw, 0), is_junk=False)
         return reply

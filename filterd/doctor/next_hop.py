@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from filterd.config import Config
+from filterd.config import Config, UnixEndpoint
 from filterd.delivery.choice import route
 from filterd.delivery.client import Client, Route
 from filterd.doctor.finding import PATIENCE_SECONDS, Finding, fault, ok
@@ -23,11 +23,12 @@ def check(config: Config) -> Iterator[Finding]:
         way = route(relay, config)
         asyncio.run(_greet(dataclasses.replace(way, timeout=min(way.timeout, PATIENCE_SECONDS))))
     except FilterdError as error:
-        yield fault(
-            error,
-            'Start the server there, or mend "relay", "relay_tls" or "relay_ca". '
-            "Postfix needs deploy/postfix/return.master.cf in its master.cf.",
+        need = (
+            "filterd's user must be able to enter the socket's folder, and to write to the socket."
+            if isinstance(relay.target, UnixEndpoint)
+            else "Postfix needs deploy/postfix/return.master.cf in its master.cf."
         )
+        yield fault(error, f'Start the server there, or mend "relay", "relay_tls" or "relay_ca". {need}')
     else:
         yield ok(f"{relay} answers" + (", with a valid certificate" if way.tls else ""))
 

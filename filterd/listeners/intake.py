@@ -1,6 +1,7 @@
-"""Collect a message within the limits on its size and on what a worker may hold."""
+"""Collect a message and its addresses within the limits on its size and on what a worker may hold."""
 
 import io
+import sys
 from types import TracebackType
 from typing import ClassVar, Self
 
@@ -10,6 +11,8 @@ from filterd.telemetry import metrics
 
 # Mail up to this size is never turned away for lack of room, so large messages cannot crowd it out.
 SMALL = 256 * 1024
+SMALL_ENVELOPE = 16 * 1024  # Likewise for addresses. This much is part of what a connection costs.
+ADDRESS_ROOM = 512  # For each of `max_recipients`; twice what RFC 5321, 4.5.3.1.3 allows a path.
 
 
 class TooLarge(InputError):
@@ -26,7 +29,7 @@ class Intake:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._data = io.BytesIO()  # Gives up its contents without a copy.
-        self.size = self._counted = 0
+        self.size = self._counted = self._envelope = self._envelope_counted = 0
         self.refusal: TooLarge | TemporaryError | None = None
 
     def __enter__(self) -> Self:
@@ -39,6 +42,20 @@ class Intake:
         if size > self._config.max_message_size:
             raise TooLarge(self._config.max_message_size)
 
+    def admits(self, address: str | bytes) -> bool:
+        """Whether there is room to keep one more address. If so, it counts until `release`."""
+        size = self._envelope + sys.getsizeof(address)
+        if (more := size - SMALL_ENVELOPE - self._envelope_counted) > 0:
+            if size > SMALL_ENVELOPE + ADDRESS_ROOM * self._config.max_recipients or not self._fits(more):
+                return False
+            self._envelope_counted += more
+            Intake.held += more
+        self._envelope = size
+        return True
+
+    def _fits(self, size: int) -> bool:
+        return Intake.held + size <= self._config.max_in_flight + SMALL
+
     def add(self, data: bytes) -> None:
         self.size += len(data)
         if self.size > self._config.max_message_size:
@@ -46,7 +63,7 @@ class Intake:
                 self._refuse(TooLarge(self._config.max_message_size))
         elif self.refusal:
             pass
-        elif self.size > SMALL and Intake.held + len(data) > self._config.max_in_flight + SMALL:
+        elif self.size > SMALL and not self._fits(len(data)):
             metrics.refusals.inc("in_flight")
             self._refuse(TemporaryError("too much mail in flight; try again later"))
         else:
@@ -60,10 +77,15 @@ class Intake:
         return self._data.getvalue()
 
     def release(self) -> None:
+        Intake.held -= self._envelope_counted
+        self._envelope_counted = 0
+        self._drop_content()
+
+    def _drop_content(self) -> None:
         Intake.held -= self._counted
         self._counted = 0
         self._data.close()
 
     def _refuse(self, refusal: TooLarge | TemporaryError) -> None:
         self.refusal = refusal
-        self.release()
+        self._drop_content()

@@ -5,11 +5,13 @@ import socket
 from typing import ClassVar
 
 from filterd.app.service import Service
+from filterd.net.pace import Pace
 from filterd.net.wire import Wire
 from filterd.telemetry import log, metrics
 
 BACKLOG = 2048
 LINGER_SECONDS = 2.0
+WHOLE_TIMEOUTS = 12  # A message may take this many times `idle_timeout` to arrive.
 UNIX_PEER = ("127.0.0.1", 0)  # It is on this host, so the lists of networks take it for loopback.
 
 
@@ -42,12 +44,19 @@ class Listener:
     async def converse(self, wire: Wire, client: str) -> None:
         raise NotImplementedError
 
+    def start_clock(self, wire: Wire, taken: int = 0) -> None:
+        """What the client sends from now on has a deadline as a whole. `taken` bytes of it were read."""
+        idle = self.config.idle_timeout
+        wire.pace = Pace(idle, WHOLE_TIMEOUTS * idle, taken + len(wire.buffer))
+
     async def rest(self, wire: Wire) -> None:
-        """Wait for the client's next request. Raises ShuttingDown."""
+        """Wait for the client's next request, and start its clock. Raises ShuttingDown."""
+        wire.pace = None
         self._resting.add(wire)
         try:
             while not self.closing:
                 if wire.buffer:
+                    self.start_clock(wire)
                     return
                 await wire.more()
         finally:
@@ -56,7 +65,7 @@ class Listener:
 
     async def linger(self, wire: Wire) -> None:
         """After an early refusal. Closing on unread input would reset the connection, and lose the reply."""
-        wire.timeout = LINGER_SECONDS
+        wire.timeout, wire.pace = LINGER_SECONDS, None
         if not wire.transport.is_closing():
             wire.transport.write_eof()
         async with asyncio.timeout(5 * LINGER_SECONDS):

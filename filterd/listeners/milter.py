@@ -1,25 +1,29 @@
-"""The milter protocol, version 6, for Postfix and Sendmail. Names follow libmilter's mfdef.h."""
+"""The milter protocol, versions 2 to 6, for Postfix and Sendmail. Names follow libmilter's mfdef.h."""
 
 import struct
 from collections import Counter
+from email.utils import parseaddr
 
 from filterd.app.checker import Checked
-from filterd.errors import FilterdError, TemporaryError
-from filterd.listeners.intake import Intake, TooLarge
-from filterd.listeners.listener import Listener
+from filterd.errors import FilterdError, InputError, TemporaryError
+from filterd.listeners.intake import SMALL_ENVELOPE, Intake
+from filterd.listeners.listener import WHOLE_TIMEOUTS, Listener
+from filterd.listeners.smtp.commands import without_route
 from filterd.mail import stamp
 from filterd.net.wire import Closed, Wire
 from filterd.policy import marking
 from filterd.policy.decision import Action
-from filterd.policy.rules import Envelope, in_networks
+from filterd.policy.rules import LOOPBACK, Envelope, in_networks
 from filterd.store.lesson import Source
 from filterd.telemetry import log, metrics
 
-VERSION = 6
+OLDEST_VERSION, VERSION = 2, 6
 LARGEST_PACKET = 2 << 20
+LONGEST_NAME = 255  # of a host or a queue ID
+MOST_VERDICT_HEADERS = 1000  # The MTA goes through all headers again for each that it removes.
 ADDHDRS, ADDRCPT, DELRCPT, CHGHDRS = 0x1, 0x4, 0x8, 0x10
 ACTIONS = ADDHDRS | ADDRCPT | DELRCPT | CHGHDRS
-NOHELO, NOUNKNOWN, NODATA, HDR_LEADSPC = 0x2, 0x100, 0x200, 0x100000
+NOUNKNOWN, NODATA, HDR_LEADSPC = 0x100, 0x200, 0x100000
 # Each command before the end of the message, and the flag that spares the MTA waiting for our reply.
 NO_REPLY = {
     b"C": 0x1000,
@@ -32,7 +36,9 @@ NO_REPLY = {
     b"N": 0x40000,
     b"B": 0x80000,
 }
-WANTED = NOHELO | NOUNKNOWN | NODATA | HDR_LEADSPC | sum(NO_REPLY.values())
+WANTED = NOUNKNOWN | NODATA | HDR_LEADSPC | sum(NO_REPLY.values())
+
+LOGIN, QUEUE_ID = b"{auth_authen}", b"i"  # macros
 
 _NUMBER = struct.Struct("!I")
 
@@ -61,10 +67,12 @@ class MilterListener(Listener):
             log.warning('client is not in "clients"', door=self.name, client=client)
             return
         # The MTA is silent while its own client sends the whole message.
-        wire.timeout = 12 * self.config.idle_timeout
+        wire.timeout = WHOLE_TIMEOUTS * self.config.idle_timeout
         session = Session(self, wire)
         try:
             await session.run()
+        except TimeoutError:
+            metrics.refusals.inc("idle")
         except (Malformed, Closed) as fault:
             if isinstance(fault, Closed) and not wire.buffer:
                 return
@@ -79,7 +87,9 @@ class Session:
     def __init__(self, listener: MilterListener, wire: Wire) -> None:
         self._listener, self._service, self._wire = listener, listener.service, wire
         self._protocol: int | None = None
-        self._client = self._login = ""
+        self._client = self._helo = ""
+        self._is_local = False  # The mail did not come by SMTP.
+        self._macros: dict[bytes, bytes] = {}
         self._intake = Intake(listener.config)
         self.reset()
 
@@ -88,6 +98,7 @@ class Session:
         self._intake = Intake(self._listener.config)
         self._sender: str | None = None
         self._recipients: list[bytes] = []
+        self._has_too_many = self._has_content = False
         self._forged: list[bytes] = []  # names of verdict headers
         self._subject: bytes | None = None
 
@@ -111,21 +122,16 @@ class Session:
                 if not self._protocol & flag:
                     wire.write(CONTINUE)
             elif command == b"D":
-                if data.startswith(b"M"):
+                if data.startswith((b"M", b"E")):  # These have the login and the queue ID.
                     words = data[1:].split(b"\0")
-                    self._login = (
-                        dict(zip(words[::2], words[1::2], strict=False))
-                        .get(b"{auth_authen}", b"")
-                        .decode(errors="replace")
-                    )
-            elif command == b"E":
-                self._intake.add(data)
-                await self._end_of_message()
+                    named = zip(words[::2], words[1::2], strict=False)
+                    self._macros.update(pair for pair in named if pair[0] in (LOGIN, QUEUE_ID))
+            elif command in (b"E", b"A", b"K"):
+                if command == b"E":
+                    self._intake.add(data)
+                    await self._end_of_message()
                 self.reset()
-                self._login = ""
-            elif command in (b"A", b"K"):
-                self.reset()
-                self._login = ""
+                self._macros.clear()
             elif command == b"Q":
                 return
             else:
@@ -135,20 +141,24 @@ class Session:
         if len(data) < 12:
             raise Malformed("the options are cut short")
         version, actions, offered = struct.unpack_from("!III", data)
-        if version < VERSION or actions & ACTIONS != ACTIONS:
-            raise Malformed("protocol 6 with changes to headers and recipients is needed")
+        if version < OLDEST_VERSION or actions & ACTIONS != ACTIONS:
+            raise Malformed("protocol 2 or later with changes to headers and recipients is needed")
         self._protocol = offered & WANTED
         self._space = b"" if offered & HDR_LEADSPC else b" "  # what the MTA leaves out after a colon
-        self._wire.write(packet(b"O", struct.pack("!III", VERSION, ACTIONS, self._protocol)))
+        self._wire.write(packet(b"O", struct.pack("!III", min(version, VERSION), ACTIONS, self._protocol)))
 
     def _note(self, command: bytes, data: bytes) -> None:
+        if not self._has_content and command in b"LNB":
+            self._has_content = True
+            self._listener.start_clock(self._wire, len(data))
         if command == b"L":
             name, separator, value = data[:-1].partition(b"\0")
             if not separator:
                 raise Malformed("a header without a value")
             self._intake.add(b"%s:%s%s\r\n" % (name, self._space, _crlf(value) if b"\n" in value else value))
             if name.startswith((b"X", b"x")):
-                if stamp.is_verdict_header(name) and not self._intake.refusal:
+                has_room = len(self._forged) <= MOST_VERDICT_HEADERS and not self._intake.refusal
+                if has_room and stamp.is_verdict_header(name):
                     self._forged.append(name)
             elif self._subject is None and name.lower() == b"subject":
                 self._subject = value
@@ -157,34 +167,51 @@ class Session:
         elif command == b"N":
             self._intake.add(b"\r\n")
         elif command == b"R":
-            if len(self._recipients) <= self._listener.config.max_recipients:
-                self._recipients.append(data.partition(b"\0")[0][:1000])
+            path = data.partition(b"\0")[0]
+            if len(self._recipients) < self._listener.config.max_recipients and self._intake.admits(path):
+                self._recipients.append(path)
+            else:
+                self._has_too_many = True
         elif command == b"M":
             self.reset()
-            self._sender = _address(data.partition(b"\0")[0])
+            self._sender = _address(data.partition(b"\0")[0][:SMALL_ENVELOPE])
+            self._wire.pace = None  # until the MTA has the content
+        elif command == b"H":
+            self._helo = data.partition(b"\0")[0][:LONGEST_NAME].decode(errors="replace")
         elif command == b"C":
             rest = data.partition(b"\0")[2]  # after the host name: family, port, address
             address = rest[3:].partition(b"\0")[0] if rest[:1] in (b"4", b"6") else b""
-            self._client = address.decode("latin-1").lower().removeprefix("ipv6:")
+            self._client = address[:LONGEST_NAME].decode("latin-1").lower().removeprefix("ipv6:")
+            # For non_smtpd_milters Postfix makes up a client: localhost, on a port that no real one can have.
+            self._is_local = rest[1:3] == b"\0\0" and in_networks(self._client, LOOPBACK)
+            self._helo = ""
 
     async def _end_of_message(self) -> None:
         service, wire = self._service, self._wire
         observing = service.engine.checker.policy.observe
+        login = self._macros.get(LOGIN, b"").decode(errors="replace")
+        queue_id = self._macros.get(QUEUE_ID, b"")[:LONGEST_NAME]
+        queue_id = queue_id if queue_id.isalnum() else b""
+        logged_id = queue_id.decode() or None
         try:
             raw = self._intake.message()
-            if self._login:
-                await self._outgoing(raw, observing)
+            if len(self._forged) > MOST_VERDICT_HEADERS and not observing:
+                raise InputError(f"more than {MOST_VERDICT_HEADERS} headers with a spam verdict")
+            if login or self._is_local:
+                log.event("outgoing", door="milter", login=login or None, size=len(raw), queue_id=logged_id)
+                self._outgoing(raw, login, observing)
                 return
-            if len(self._recipients) > self._listener.config.max_recipients:
+            if self._has_too_many:
                 metrics.refusals.inc("recipients")
                 raise TemporaryError("too many recipients")
-            envelope = Envelope(
-                self._sender or "", [_address(name) for name in self._recipients], self._client
-            )
+            if queue_id:  # Once header_checks has rewritten that header, Postfix no longer hides it.
+                raw = stamp.without_own_received(raw, queue_id)
+            recipients = [_address(path) for path in self._recipients]
+            envelope = Envelope(self._sender or "", recipients, self._client, self._helo, queue_id.decode())
             checked = await service.check(raw, envelope)
         except FilterdError as error:
-            log.event("refused", door="milter", client=self._client, cause=error)
-            code = b"552 5.3.4" if isinstance(error, TooLarge) else b"451 4.3.0"
+            log.event("refused", door="milter", client=self._client, cause=error, queue_id=logged_id)
+            code = b"552 5.3.4" if isinstance(error, InputError) else b"451 4.3.0"
             wire.write(ACCEPT if observing else reply_code(b"%s %s" % (code, str(error).encode())))
             return
         if checked.decision.action is Action.REJECT:
@@ -193,15 +220,14 @@ class Session:
             wire.write(b"".join([*([] if observing else self._removals()), *self._edits(checked), CONTINUE]))
         await service.finish(checked, "milter")
 
-    async def _outgoing(self, raw: bytes, observing: bool) -> None:
-        """A logged-in user's mail gets no verdict. It may not carry one in to another user, either."""
+    def _outgoing(self, raw: bytes, login: str, observing: bool) -> None:
+        """The site's own mail gets no verdict. It may not carry one in to another user, either."""
         self._wire.write(b"".join([*([] if observing else self._removals()), CONTINUE]))
-        log.event("outgoing", door="milter", login=self._login, size=len(raw))
         config = self._listener.config
         # A report encloses spam, and the spam that is reported is just the kind that looks like ham.
         local_parts = (_address(name).lower().rpartition("@")[0] for name in self._recipients)
-        if config.learn_outgoing and config.report_addresses.keys().isdisjoint(local_parts):
-            self._service.learn_sent(raw, self._service.engine.reporter(self._login, Source.OUTGOING))
+        if login and config.learn_outgoing and config.report_addresses.keys().isdisjoint(local_parts):
+            self._service.learn_sent(raw, self._service.engine.reporter(login, Source.OUTGOING))
 
     def _removals(self) -> list[bytes]:
         counts = Counter(name.lower() for name in self._forged)
@@ -220,18 +246,37 @@ class Session:
             edits.append(
                 packet(b"h", subject) if self._subject is None else packet(b"m", _NUMBER.pack(1) + subject)
             )
-        # Below the MTA's own Received, which we were not shown, and so must not learn.
-        for name, value in reversed(checked.headers):
+        # The MTA's own Received was not scored, and so must not be learned. It is the first header only if
+        # nothing was prepended, so the stamp goes on top and names it. See stamp.as_received.
+        headers, queue_id = checked.headers, checked.envelope.queue_id
+        if queue_id:
+            headers.insert(-1, (stamp.QUEUE_ID, queue_id))
+        for name, value in reversed(headers):
             field = b"%s\0%s%s\0" % (name.encode(), lead, value.replace("\r\n", "\n").encode())
-            edits.append(packet(b"i", _NUMBER.pack(1) + field))
+            edits.append(packet(b"i", _NUMBER.pack(0 if queue_id else 1) + field))
         if checked.decision.action is Action.QUARANTINE:
-            edits += [packet(b"-", recipient + b"\0") for recipient in self._recipients]
+            edits += [packet(b"-", form + b"\0") for path in self._recipients for form in _forms(path)]
             edits.append(packet(b"+", f"<{checked.policy.quarantine}>\0".encode()))
         return edits
 
 
+def _forms(path: bytes) -> list[bytes]:
+    """The names under which an MTA may have filed this recipient. It passes over one that it does not know.
+
+    Sendmail wants it as the client wrote it. Postfix has dropped one pair of brackets and the source route.
+    """
+    inner = _unwrapped(path.decode("latin-1")).encode("latin-1")
+    return [path] if path == b"<%s>" % inner and b"<" not in inner else [path, inner]
+
+
+def _unwrapped(path: str) -> str:
+    return without_route(path[1:-1] if path.startswith("<") and path.endswith(">") else path)
+
+
 def _address(path: bytes) -> str:
-    return path.decode(errors="backslashreplace").removeprefix("<").removesuffix(">")
+    address = _unwrapped(path.decode(errors="backslashreplace"))
+    # Postfix takes a name or a comment here too, as in a header.
+    return parseaddr(address[:LONGEST_NAME])[1] or address if "<" in address or "(" in address else address
 
 
 def _crlf(value: bytes) -> bytes:

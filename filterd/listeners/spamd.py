@@ -8,6 +8,7 @@ from filterd.app.checker import Checked
 from filterd.config import FORGET
 from filterd.errors import InputError, TemporaryError
 from filterd.learning.teacher import Result
+from filterd.listeners import haraka
 from filterd.listeners.intake import Intake
 from filterd.listeners.listener import Listener
 from filterd.mail import stamp
@@ -84,7 +85,10 @@ class SpamdListener(Listener):
 
         user = headers.get("user")
         checked = await self.service.check(raw, Envelope("", [user] if user else []))
-        body = await self.service.on(raw, self._body, verb, checked)
+        if verb == "HEADERS" and "content-length" not in headers and haraka.is_sender_of(raw):
+            body = haraka.headers_for(checked)
+        else:
+            body = await self.service.on(raw, self._body, verb, checked)
         decision = checked.decision
         is_spam = decision.action is not Action.PASS
         # Haraka wants exactly one decimal. Rounding must not carry a score up to the threshold.
@@ -113,6 +117,8 @@ class SpamdListener(Listener):
             lines = [
                 f"filterd {checked.id}: {decision.verdict}, {decision.score:.2f} points, {decision.tag_at:g} required"
             ]
+            if checked.policy.observe:
+                lines[0] += ", observing"  # Exim's ACL reads this line.
             lines += [f"  rule {name}" for name in decision.rules]
             if decision.verdict is Verdict.SPAM:
                 tokens = checked.tokens(REPORTED_TOKENS)
@@ -125,8 +131,14 @@ class SpamdListener(Listener):
         separator = first if first.startswith(b"From ") else b""
         raw = raw[len(separator) :]
         newline = "\r\n" if raw.endswith(b"\r", 0, max(0, raw.find(b"\n"))) else "\n"
+        end = stamp.header_end(raw)
         if verb == "HEADERS":
-            raw = raw[: raw.find(b"\n", stamp.header_end(raw)) + 1 or len(raw)]
+            raw = raw[: raw.find(b"\n", end) + 1 or len(raw)]
+        if not checked.policy.observe:
+            # Two CRs end the headers early for some readers only, so all of them are cleaned here.
+            head = stamp.without_bare_cr(raw[:end], newline.encode())
+            if not raw.startswith(head):
+                raw = stamp.without_verdicts(head) + raw[end:]
         return separator + bytes(marking.mark(checked.policy, decision, checked.headers, raw, newline))
 
     async def _tell(self, raw: bytes, headers: dict[str, str]) -> bytes:

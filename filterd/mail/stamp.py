@@ -12,58 +12,99 @@ from filterd.mail.headers import VALUE
 # A header section is far smaller; past this, looking up a field would cost more than it is worth.
 LOOKUP_LIMIT = 256 * 1024
 
+# A search holds the interpreter, and with it all other mail, so a huge header is gone through in slices.
+_SLICE = 256 * 1024
+_OVERLAP = 1000  # Longer than anything that is searched for across slices.
+
+QUEUE_ID = "X-Filterd-Queue-Id"
+# Haraka takes only X-Spam-* headers from us, so under it ours start with this.
+HARAKA_PREFIX = "X-Spam-Filterd-"
+
 _HEADER_END = re.compile(rb"\n\r?\n")
 _FIELD_END = re.compile(rb"\n(?![ \t])")
-_VERDICT_NAME = rb"x-(?:spam|filterd)-[^\s:]*+[ \t]*+:"
+_WHOLE_FIELDS = re.compile(rb"(?s:.*)\n(?=[^ \t])")
+_BARE_CR = re.compile(rb"\r(?!\n)")
+# Ours, and all that marking.other_verdict or a Sieve script in deploy/ believes. Exim's ACL has them too.
+_VERDICT_NAME = re.compile(rb"x-(?:(?:spam|filterd)-[^\s:]*+|spam|spamd-result|rspamd-action)", re.IGNORECASE)
+_VERDICT_START = re.compile(_VERDICT_NAME.pattern + rb"[ \t]*+(?::|\Z)", re.IGNORECASE)
 # Each pattern starts at the line feed before its field, which lets the search skip from line to line.
-_VERDICT = re.compile(rb"\n" + _VERDICT_NAME + rb"(?s:.*?)(?=\n(?![ \t])|\Z)", re.IGNORECASE)
+_VERDICT = re.compile(rb"\n%s(?s:.*?)(?=\n(?![ \t])|\Z)" % _VERDICT_START.pattern, re.IGNORECASE)
+_QUEUE_ID = re.compile(rb"\n%s:[ \t]*(\w+)" % QUEUE_ID.encode(), re.IGNORECASE)
+_RECEIVED = re.compile(rb"\nReceived:" + VALUE)
+_HARAKA_ID = re.compile(rb"\n%sId:[ \t]*([0-9a-f]{32})\b" % HARAKA_PREFIX.encode(), re.IGNORECASE)
 _OUR_ID = re.compile(rb"\nX-Filterd-Id:[ \t]*([0-9a-f]{32})\b[^\n]*\n", re.IGNORECASE)
 _AUTHOR = re.compile(rb"\n(?:from|subject):", re.IGNORECASE)
 _SUBJECT = re.compile(rb"\nsubject[ \t]*:[ \t]*", re.IGNORECASE)
 _KEY_FIELDS = re.compile(rb"\n(from|to|subject|date|message-id)[ \t]*:(" + VALUE + rb")", re.IGNORECASE)
 
 
+def _search(pattern: re.Pattern[bytes], data: bytes, start: int = 0) -> re.Match[bytes] | None:
+    for at in range(start, len(data), _SLICE):
+        if (found := pattern.search(data, at, at + _SLICE + _OVERLAP)) and found.start() < at + _SLICE:
+            return found
+    return None
+
+
 def header_end(raw: bytes) -> int:
     """Where the empty line after the headers starts."""
     if raw.startswith((b"\r\n", b"\n")):
         return 0
-    found = _HEADER_END.search(raw)
+    found = _search(_HEADER_END, raw)
     return found.start() + 1 if found else len(raw)
 
 
-def _head(raw: bytes) -> bytes:
-    return b"\n" + raw[: min(header_end(raw), LOOKUP_LIMIT)]
+def top(raw: bytes) -> bytes:
+    """The headers in which fields are looked up, each after a line feed."""
+    if raw.startswith((b"\r\n", b"\n")):
+        return b"\n"
+    found = _HEADER_END.search(raw, 0, LOOKUP_LIMIT + 2)
+    return b"\n" + raw[: found.start() + 1 if found else LOOKUP_LIMIT]
 
 
 def field(raw: bytes, name: str) -> bytes:
     """The first header of that name, unfolded. Empty if there is none."""
-    found = re.search(rb"\n%s[ \t]*:(%s)" % (re.escape(name.encode()), VALUE), _head(raw), re.IGNORECASE)
+    found = re.search(rb"\n%s[ \t]*:(%s)" % (re.escape(name.encode()), VALUE), top(raw), re.IGNORECASE)
     return b" ".join(found[1].split()) if found else b""
 
 
 def key_fields(raw: bytes) -> dict[bytes, bytes]:
     """The first From, To, Subject, Date and Message-ID, as written, by lower-case name."""
-    return {name.lower(): value for name, value in reversed(_KEY_FIELDS.findall(_head(raw)))}
+    return {name.lower(): value for name, value in reversed(_KEY_FIELDS.findall(top(raw)))}
 
 
 def is_verdict_header(name: bytes) -> bool:
-    return name.lower().startswith((b"x-spam-", b"x-filterd-"))
+    return bool(_VERDICT_NAME.fullmatch(name))
 
 
 def without_verdicts(head: bytes) -> bytes:
-    """A header section without the X-Spam-* and X-Filterd-* fields, which anyone can forge."""
+    """A header section without the fields that state a verdict, which anyone can forge."""
     kept, start = io.BytesIO(), 0
-    # In slices of whole fields: a header of many megabytes would hold the interpreter, and much memory.
-    while start < len(head):
-        found = _FIELD_END.search(head, start + LOOKUP_LIMIT)
-        end = found.end() if found else len(head)
-        kept.write(_VERDICT.sub(b"", b"\n" + head[start:end])[1:])
+    while len(head) - start > _SLICE:
+        if fields := _WHOLE_FIELDS.match(head, start, start + _SLICE):
+            end = fields.end()
+            kept.write(_VERDICT.sub(b"", b"\n" + head[start:end])[1:])
+        else:  # One field fills the slice.
+            found = _search(_FIELD_END, head, start)
+            end = found.end() if found else len(head)
+            if not _VERDICT_START.match(head, start, start + _SLICE):
+                kept.write(memoryview(head)[start:end])
         start = end
+    kept.write(_VERDICT.sub(b"", b"\n" + head[start:])[1:])
     return kept.getvalue()
 
 
+def without_bare_cr(head: bytes, newline: bytes) -> bytes:
+    """Some readers take a lone CR for a line end, and would find a header that we had not seen."""
+    mended, start = io.BytesIO(), 0
+    while start < len(head):
+        end = start + _SLICE + head.startswith(b"\r\n", start + _SLICE - 1)
+        mended.write(_BARE_CR.sub(newline, head[start:end]))
+        start = end
+    return mended.getvalue()
+
+
 def with_subject_tag(head: bytes, tag: str, newline: bytes) -> bytes:
-    found = _SUBJECT.search(b"\n" + head)
+    found = _search(_SUBJECT, b"\n" + head)
     if not found:
         return b"Subject: " + tagged(b"", tag) + newline + head
     at = found.end() - 1
@@ -78,7 +119,7 @@ def tagged(subject: bytes, tag: str) -> bytes:
 
 
 def _our_stamp(raw: bytes) -> re.Match[bytes] | None:
-    head = _head(raw)
+    head = top(raw)
     found = _OUR_ID.search(head)
     # We stamp above the author's headers. One further down is forged, to hide what stands above it.
     return found if found and not _AUTHOR.search(head, 0, found.start()) else None
@@ -86,8 +127,20 @@ def _our_stamp(raw: bytes) -> re.Match[bytes] | None:
 
 def stamp_id(raw: bytes) -> str | None:
     """The X-Filterd-Id of a delivered copy."""
-    found = _our_stamp(raw)
+    found = _our_stamp(raw) or _HARAKA_ID.search(top(raw))
     return found[1].decode().lower() if found else None
+
+
+def without_own_received(raw: bytes, queue_id: bytes) -> bytes:
+    """Without the Received header that the mail server wrote for this queue ID.
+
+    It hides that one from a milter, and does not say how many of the others stand above it.
+    """
+    head = top(raw)
+    for received in _RECEIVED.finditer(head) if queue_id in head else ():
+        if queue_id in received[0].replace(b";", b" ").split():
+            return raw[: received.start()] + raw[received.end() :]
+    return raw
 
 
 def as_received(raw: bytes, subject_tag: str | None = None) -> bytes:
@@ -96,7 +149,9 @@ def as_received(raw: bytes, subject_tag: str | None = None) -> bytes:
         raw = raw.replace(b"\r", b"\r\n")  # As the proxy would have it.
     if found := _our_stamp(raw):
         raw = raw[found.end() - 1 :]
-    if subject_tag and (subject := _SUBJECT.search(_head(raw))):
+        if queue_id := _QUEUE_ID.search(found.string, 0, found.start()):
+            raw = without_own_received(raw, queue_id[1])
+    if subject_tag and (subject := _SUBJECT.search(top(raw))):
         at, word = subject.end() - 1, tagged(b"", subject_tag)
         if raw.startswith(word, at):
             raw = raw[:at] + raw[at + len(word) :].removeprefix(b" ")

@@ -56,11 +56,12 @@ def with_crlf(data: bytes) -> bytes:
 
 def stuffed(head: bytes, raw: bytes, body_at: int) -> Iterator[bytes]:
     """The wire form of head + raw[body_at:], which has CRLF line ends, in pieces and with its final dot."""
-    before = b"\n"
-    for at in range(body_at, max(len(raw), body_at + 1), PIECE):
-        piece, head = head + raw[at : at + PIECE], b""
+    before, size = b"\n", len(head) + len(raw) - body_at
+    for at in range(0, max(size, 1), PIECE):
+        piece, start = head[at : at + PIECE], body_at + max(0, at - len(head))
+        piece += raw[start : start + PIECE - len(piece)]
         lead = b"." if before == b"\n" and piece.startswith(b".") else b""
         before = piece[-1:]
         if b"." in piece:
             piece = _LEADING_DOT.sub(b"\n..", piece)
-        yield lead + piece + (END[2:] if at + PIECE >= len(raw) else b"")
+        yield lead + piece + (END[2:] if at + PIECE >= size else b"")

@@ -4,6 +4,8 @@ import asyncio
 import ssl
 from typing import cast
 
+from filterd.net.pace import Pace
+
 HIGH_WATER = 256 * 1024
 
 
@@ -18,12 +20,13 @@ class LineTooLong(ValueError):
 class Wire(asyncio.Protocol):
     def __init__(self, timeout: float, loop: asyncio.AbstractEventLoop) -> None:
         self.timeout = timeout
+        self.pace: Pace | None = None  # While there is one, it takes the place of `timeout` for reading.
         self.buffer = bytearray()
         self.ended = False
         self.is_tls = False
         self._loop = loop
         self._waiter: asyncio.Future[None] | None = None
-        self._deadline = self._alarm_at = 0.0
+        self._since = self._deadline = self._alarm_at = 0.0
         self._alarm: asyncio.TimerHandle | None = None
         self._reading = self._writing = True
 
@@ -32,6 +35,8 @@ class Wire(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         self.buffer += data
+        if self.pace:
+            self.pace.note(self._loop.time() - self._since if self._waiter else 0, len(data))
         if len(self.buffer) > HIGH_WATER and self._reading:
             self._reading = False
             self.transport.pause_reading()
@@ -67,10 +72,13 @@ class Wire(asyncio.Protocol):
         if not self._reading:
             self._reading = True
             self.transport.resume_reading()
-        return self._wait()
+        return self._wait(self.pace.patience if self.pace else self.timeout)
 
-    def _wait(self) -> "asyncio.Future[None]":
-        self._deadline = self._loop.time() + self.timeout
+    def _wait(self, seconds: float) -> "asyncio.Future[None]":
+        if seconds <= 0:
+            raise TimeoutError("too slow")
+        self._since = self._loop.time()
+        self._deadline = self._since + seconds
         if not self._alarm or self._deadline < self._alarm_at:
             self._set_alarm()
         self._waiter = waiter = self._loop.create_future()
@@ -87,7 +95,7 @@ class Wire(asyncio.Protocol):
         if self._deadline > self._alarm_at:
             self._set_alarm()
         else:
-            self.wake(TimeoutError(f"silent for {self.timeout:g} s"))
+            self.wake(TimeoutError(f"silent or too slow for {self.timeout:g} s"))
 
     def take(self, size: int) -> bytes:
         data = bytes(self.buffer) if size >= len(self.buffer) else bytes(self.buffer[:size])
@@ -123,7 +131,7 @@ class Wire(asyncio.Protocol):
 
     async def drain(self) -> None:
         while not self._writing:
-            await self._wait()
+            await self._wait(self.timeout)
 
     async def start_tls(self, context: ssl.SSLContext, server_name: str | None = None) -> None:
         """As the client if `server_name` is given."""

@@ -72,11 +72,7 @@ def mark(
 
 def other_verdict(raw: bytes) -> str:
     """Rspamd's or SpamAssassin's. Rspamd marks only spam, so no mark means ham."""
-    return (
-        "spam"
-        if _OTHER_SAYS_SPAM.search(b"\n" + raw[: min(stamp.header_end(raw), stamp.LOOKUP_LIMIT)])
-        else "ham"
-    )
+    return "spam" if _OTHER_SAYS_SPAM.search(stamp.top(raw)) else "ham"
 
 
 def rejection(message_id: str) -> bytes:

@@ -18,6 +18,8 @@ class Envelope(NamedTuple):
     sender: str = ""
     recipients: Sequence[str] = ()
     client: str = ""  # IP address
+    helo: str = ""  # the name that the client gave
+    queue_id: str = ""  # what the mail server's log calls the message
 
 
 @lru_cache(maxsize=4096)

@@ -1,6 +1,7 @@
 """A private Exim on loopback, running the files in deploy/exim/. It only queues, and looks nothing up."""
 
 import base64
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -16,6 +17,7 @@ from tests.support.smtp import Client
 RELAY_CLIENT = "127.0.0.9"
 FORGED = (
     b"X-Spam-Flag: YES\r\nx-spam-status: Yes,\r\n\tfolded\r\nX-Spam-Flag : YES\r\nX-Spam-Odd: 1\r\n"
+    b"X-Spam: YES\r\nX-Spamd-Result: default: True\r\nX-Rspamd-Action: reject\r\n"
     b"X-Filterd-Id: 0\r\nX-Filterd-Category: ${run{x}}\r\n"
 )
 
@@ -117,3 +119,20 @@ def test_outgoing_mail_gets_no_verdict_and_only_incoming_waits_for_filterd(start
     assert exim.send(mail.ham(100)).startswith("451")
     assert verdict_headers(exim.queued(mail.GTUBE, login=True)) == []
     assert verdict_headers(exim.queued(mail.GTUBE, source=RELAY_CLIENT)) == []
+
+
+def test_observe_mode_keeps_the_other_filters_headers_and_may_be_down(site, start_exim):
+    site.configure(observe=True)
+    daemon, exim = start_exim("FILTERD_REJECT_TENTHS = 0\nFILTERD_PASS_WHILE_DOWN = yes")
+    theirs = b"X-Spam-Flag: NO\r\nX-Spam-Status: No, score=1.0\r\nX-Spam: no\r\n"
+    for raw, flag, status in (mail.spam(100), "YES", "Yes"), (mail.ham(100), None, "No"):
+        queued = exim.queued(theirs + raw)
+        assert queued.endswith((theirs + raw).replace(b"\r\n", b"\n"))
+        headers = mail.headers(queued)
+        assert headers.get_all("X-Spam-Flag") == ["NO"] and "X-Spam-Score" not in headers
+        assert headers["X-Filterd-Flag"] == flag
+        assert headers["X-Filterd-Status"] == f"{status}, score={headers['X-Filterd-Score']}"
+        logged = f"id={stamp.stamp_id(queued)} door=spamd verdict=\\w+ score={headers['X-Filterd-Score']} "
+        eventually(lambda logged=logged: re.search(logged, daemon.log))
+    daemon.stop()
+    assert verdict_headers(exim.queued(theirs + mail.GTUBE)) == ["X-Spam", "X-Spam-Flag", "X-Spam-Status"]

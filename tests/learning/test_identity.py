@@ -50,12 +50,12 @@ def test_a_stamp_below_the_authors_headers_hides_nothing():
     assert stamp.as_received(forged) == forged
 
 
-@pytest.mark.parametrize("step", [3, 1000])
+@pytest.mark.parametrize("step", [16, 50, 1000])
 def test_removing_verdicts_removes_nothing_else(monkeypatch, step):
-    monkeypatch.setattr(stamp, "LOOKUP_LIMIT", step)
+    monkeypatch.setattr(stamp, "_SLICE", step)
     rng = random.Random(1)
-    kept = [b"A: b\r\n", b"X-Spammer: x\r\n", b"X-Spam: y\r\n", b"B: c\r\n X-Spam-Flag: folded\r\n"]
-    gone = [b"X-Spam-Flag: NO\r\n", b"x-filterd-id\t:\r\n\tz\r\n z\r\n", b"X-Spam-:\r\n"]
+    kept = [b"A: b\r\n", b"X-Spammer: x\r\n", b"X-Rspamd-Server: y\r\n", b"B: c\r\n X-Spam-Flag: folded\r\n"]
+    gone = [b"X-Spam-Flag: NO\r\n", b"x-filterd-id\t:\r\n\tz\r\n z\r\n", b"X-Spam-:\r\n", b"X-Spam: y\r\n"]
     for _ in range(500):
         fields = rng.choices(kept + gone, k=rng.randrange(6))
         assert stamp.without_verdicts(b"".join(fields)) == b"".join(f for f in fields if f in kept)

@@ -20,7 +20,7 @@ import numpy as np
 from filterd import corpus
 from filterd.app.engine import Engine
 from filterd.app.service import Service
-from filterd.config import Endpoint, load
+from filterd.config import TcpEndpoint, load
 from filterd.delivery.client import Client, Route
 from filterd.delivery.destination import DeliveryFailed
 from filterd.errors import InputError
@@ -144,7 +144,7 @@ def smtp(data):
 
 def next_hop(data):
     async def converse(wire):
-        client = Client(Route(Endpoint("hop", 25), len(data) % 2 == 0, "us", None, 5, 5), wire, print)
+        client = Client(Route(TcpEndpoint("hop", 25), len(data) % 2 == 0, "us", None, 5, 5), wire, print)
         await client._greet()
         await client.begin(b"MAIL FROM:<>\r\n", {b"ADDR": b"1"}, [])
         if (await client.recipient(b"RCPT TO:<a>\r\n")).startswith(b"2"):

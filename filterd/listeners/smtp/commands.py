@@ -19,6 +19,11 @@ def path(keyword: str, argument: str | None) -> tuple[str, str] | None:
     return found[2] or found[3] or "", found[4]
 
 
+def without_route(address: str) -> str:
+    """Servers ignore the source route in `@relay:user@domain` (RFC 5321, 3.3)."""
+    return address.partition(":")[2] or address if address.startswith("@") else address
+
+
 def declared_size(parameters: str) -> int:
     found = _SIZE.search(parameters)
     return int(found[1]) if found else 0

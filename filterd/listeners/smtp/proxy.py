@@ -5,6 +5,7 @@ import functools
 import re
 import ssl
 import time
+from urllib.parse import unquote
 
 from aiosmtpd.proxy_protocol import get_proxy
 
@@ -25,8 +26,10 @@ PASSED_ON = (b"8BITMIME", b"SMTPUTF8", b"DSN")  # offered only if the next hop h
 XFORWARD = (b"NAME", b"ADDR", b"PORT", b"PROTO", b"HELO", b"IDENT", b"SOURCE")
 PROXY_SECONDS = 10
 UNKNOWN = "unknown"
+LONGEST_ATTRIBUTE = 3 * 255  # Postfix's limit on an XFORWARD value, with every byte escaped
 
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_.:\[\]-]")
+_QUEUED_AS = re.compile(r"\bqueued as (\w+)")
 _COMING = re.compile(rb"(?:RCPT TO:<[!#-;=?-~]{1,400}>(?: [ -~]{1,900})?\r\n){1,50}(?:DATA\r\n)?")
 
 
@@ -75,6 +78,8 @@ class Proxy(Server):
             self.wire.write(b"503 5.5.1 MAIL transaction in progress\r\n")
         elif not attributes or not all(name.upper() in XFORWARD and equals for name, equals, _ in attributes):
             self.wire.write(b"501 5.5.4 Syntax: XFORWARD attribute=value...\r\n")
+        elif any(len(value) > LONGEST_ATTRIBUTE for _, _, value in attributes):
+            self.wire.write(b"501 5.5.4 An XFORWARD value is longer than %d bytes\r\n" % LONGEST_ATTRIBUTE)
         else:
             self._forwarded.update((name.upper(), value) for name, _, value in attributes)
             self.wire.write(OK)
@@ -133,14 +138,21 @@ class Proxy(Server):
         except DeliveryFailed as error:
             return self._fail(error)
 
+    def _envelope(self) -> Envelope:
+        client, helo = self.client, self.session.host_name or ""
+        if b"ADDR" in self._forwarded:
+            client, helo = self._forwarded[b"ADDR"].decode("latin-1").lower().removeprefix("ipv6:"), ""
+        helo = self._attribute(b"HELO") or helo
+        return Envelope(self.sender or "", self.recipients, client, helo, self._attribute(b"IDENT"))
+
+    def _attribute(self, name: bytes) -> str:
+        """An XFORWARD value, which is in xtext (RFC 3461, 4)."""
+        value = self._forwarded.get(name, b"")
+        return "" if value == b"[UNAVAILABLE]" else unquote(value.replace(b"%", b"%25").replace(b"+", b"%"))
+
     async def on_message(self, raw: bytes) -> None:
         service = self.listener.service
-        origin = (
-            self._forwarded[b"ADDR"].decode("latin-1").lower() if b"ADDR" in self._forwarded else self.client
-        )
-        checked = await service.check(
-            raw, Envelope(self.sender or "", self.recipients, origin.removeprefix("ipv6:"))
-        )
+        checked = await service.check(raw, self._envelope())
         if checked.decision.action is Action.REJECT:
             self.conclude([b"550 5.7.1 %s\r\n" % marking.rejection(checked.id)])
             await service.finish(checked, "smtp")
@@ -156,6 +168,8 @@ class Proxy(Server):
         except DeliveryFailed as error:
             replies = [*error.answered, *[self._fail(error)] * (len(self.recipients) - len(error.answered))]
             said = str(error)
+        if not checked.envelope.queue_id and (queued := _QUEUED_AS.search(said)):
+            checked.envelope = checked.envelope._replace(queue_id=queued[1])
         best = min(self.conclude(replies))[:1]
         failure = "" if best == b"2" else "defer" if best == b"4" else "refused"
         await service.finish(checked, "smtp", failure, time.perf_counter() - started, said)

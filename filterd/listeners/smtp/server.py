@@ -69,6 +69,7 @@ class Server(SMTP):
         self.line = b""  # the command being handled, as it came
         self.sender: str | None = None
         self.recipients: list[str] = []
+        self._intake = Intake(self.config)
 
     def __del__(self) -> None:
         pass
@@ -91,6 +92,8 @@ class Server(SMTP):
 
     def reset(self) -> None:
         self.sender, self.recipients = None, []
+        self._intake.release()
+        self.wire.pace = None
 
     def conclude(self, replies: list[bytes]) -> list[bytes]:
         """Answer the final dot, and return what was said.
@@ -119,7 +122,7 @@ class Server(SMTP):
             wire.write(b"500 5.5.2 Command line too long\r\n421 4.5.2 Closing the connection\r\n")
         except TimeoutError:
             metrics.refusals.inc("idle")
-            wire.write(b"421 4.4.2 Idle for too long; closing the connection\r\n")
+            wire.write(b"421 4.4.2 Idle or slow for too long; closing the connection\r\n")
         except ShuttingDown:
             wire.write(b"421 4.3.2 Shutting down; try again later\r\n")
         finally:
@@ -222,7 +225,8 @@ class Server(SMTP):
         elif path[1] and commands.declared_size(path[1]) > self.config.max_message_size:
             raise TooLarge(self.config.max_message_size)
         elif (reply := await self.on_mail(path[0])).startswith(b"2"):
-            self.sender = path[0]
+            self.sender, self._intake = path[0], Intake(self.config)
+            self.listener.start_clock(self.wire)
         self.wire.write(reply)
 
     async def smtp_RCPT(self, arg: str | None) -> None:
@@ -230,11 +234,11 @@ class Server(SMTP):
             reply = self._out_of_order(b"MAIL")
         elif not (path := commands.path("TO", arg)) or not path[0]:
             reply = b"501 5.5.4 Syntax: RCPT TO:<address>\r\n"
-        elif len(self.recipients) >= self.config.max_recipients:
+        elif len(self.recipients) >= self.config.max_recipients or not self._intake.admits(path[0]):
             metrics.refusals.inc("recipients")
             reply = b"452 4.5.3 Too many recipients; send the rest separately\r\n"
         elif (reply := await self.on_recipient(path[0])).startswith(b"2"):
-            self.recipients.append(path[0])
+            self.recipients.append(commands.without_route(path[0]))
         self.wire.write(reply)
 
     def _out_of_order(self, needed: bytes) -> bytes:
@@ -246,7 +250,8 @@ class Server(SMTP):
             wire.write(self._out_of_order(b"RCPT"))
             return
         wire.write(b"354 End data with <CR><LF>.<CR><LF>\r\n")
-        with Intake(self.config) as intake:
+        self.listener.start_clock(wire)
+        with self._intake as intake:
             unstuffer = Unstuffer()
             while True:
                 if wire.buffer:
