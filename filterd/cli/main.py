@@ -9,6 +9,7 @@ import sys
 from typing import NoReturn
 
 from filterd import __version__
+from filterd.cli.encoding import use_utf8
 from filterd.config import Config, load
 from filterd.errors import FilterdError, InputError
 
@@ -83,6 +84,7 @@ def run(argv: list[str]) -> int:
 
 
 def main() -> NoReturn:
+    use_utf8()
     # Our arrays are far too small for BLAS threads, and starting them is slow.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage.
