@@ -31,8 +31,14 @@ def reported(
     def match() -> list[Sample]:
         return _received(db, ids, user) or _referred_to(db, report.references, user)
 
+    def sample_of(original: bytes) -> Sample:
+        # A .msg file has lost the message's own MIME, which the record still knows.
+        record_id = filterd_id(original) if original in report.rebuilt else None
+        recorded = _received(db, [record_id], user) if record_id else []
+        return recorded[0] if recorded else sample(original)
+
     if report.originals:
-        samples = [sample(original) for original in report.originals]
+        samples = [sample_of(original) for original in report.originals]
         # An inline forward carries along what its subject had attached, which a spammer can choose.
         attached_ids = {
             reports.message_id(stamp.field(original, "Message-ID")) for original in report.originals

@@ -6,6 +6,7 @@ from itertools import islice
 
 from filterd.cli import common
 from filterd.config import Config
+from filterd.learning.samples import as_taught
 from filterd.learning.teacher import Result
 from filterd.mail.identity import identity
 from filterd.store.lessons import PAGE
@@ -19,7 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, config: Config) -> int:
     found, results = common.listed(args.paths), Counter[Result]()
     with common.engine(config) as engine:
-        identities = (identity(engine.as_received(raw)) for _, raw in common.readable(found.items, found))
+        identities = (
+            identity(as_taught(raw, config.subject_tag)) for _, raw in common.readable(found.items, found)
+        )
         while page := list(islice(identities, PAGE)):
             results.update(engine.teacher.forget(page, engine.reporter(args.user)))
     unknown = f"; {results[Result.UNKNOWN]:,} had not been learned" if results[Result.UNKNOWN] else ""

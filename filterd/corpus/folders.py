@@ -59,10 +59,10 @@ class _Walk:
         if not name:
             raise InputError("a path is empty")  # Path("") would mean the current folder.
         if name == "-":
-            self.items += files.in_stream("-", sys.stdin.buffer, self.label)
+            self.take(files.in_stream("-", sys.stdin.buffer, self.label), name)
         elif not path.is_dir() and not path.is_file():
             with path.open("rb") as pipe:
-                self.items += files.in_stream(name, pipe, self.label)
+                self.take(files.in_stream(name, pipe, self.label), name)
         elif _is_maildir(path.parent) and _is_housekeeping(path):  # From a pattern like Maildir/*
             self.explained = True
             self.note(f"{path}: left out (the Maildir's own, not mail)")
@@ -72,13 +72,13 @@ class _Walk:
             self.explained |= path.name == "new"  # It is usually empty.
         elif path.is_dir():
             self.check_named(path)
-            self.folder(path)
+            self.folder(path, is_named=True)
         elif _holds_maildir_files(path.parent):
             self.explained = True
             self.maildir_files([path], path)
         else:
             self.check_named(path)
-            self.items += files.in_file(path, self.label)
+            self.take(files.in_file(path, self.label), path)
 
     def check_named(self, path: Path) -> None:
         """A name is taken at its word, unless it is part of an account: Mail/* may have swept it up."""
@@ -91,34 +91,57 @@ class _Walk:
             raise InputError(f"{path}: an account's Junk and Trash are never taken as ham")
         self.note(f"{path}: taken as ham because you named it, though it looks like {found.value}")
 
-    def folder(self, path: Path) -> None:
+    def take(self, items: list[Item], where: object) -> None:
+        """What is marked deleted may have been moved, out of Junk too, so it teaches no class."""
+        kept = [item for item in items if not (item.deleted and self.label)]
+        if deleted := len(items) - len(kept):
+            self.explained = True
+            self.note(f"{where}: {deleted} marked as deleted, left out of the {self.label}")
+        self.items += kept
+
+    def folder(self, path: Path, is_named: bool = False, is_spam: bool = False) -> None:
+        """`is_spam` says that it lies in a junk folder, or in a Maildir that was named as spam."""
         if (real := path.resolve()) in self.visited:
             return
         self.visited.add(real)
-        maildir = _is_maildir(path)
-        children = [
-            child for child in sorted(path.iterdir(), key=_by_number) if _may_hold_mail(child, maildir)
-        ]
-        roles = {child: role_on_disk(child.name) for child in children}
-        junk = [child for child in children if roles[child] is Role.JUNK]
-        whole_account = (maildir or Role.INBOX in roles.values()) and role_on_disk(real.name) is not Role.JUNK
-        if self.label == "spam" and junk and whole_account:
-            names = ", ".join(child.name for child in junk)
-            self.note(
-                f"{path}: a whole account, so only {names} is taken as spam (for its inbox, name that itself)"
-            )
-            children = junk
+        maildir, children = _is_maildir(path), _children(path)
+        is_spam |= role_on_disk(real.name) is Role.JUNK or role_on_disk(path.name) is Role.JUNK
+        if self.label == "spam" and not is_spam and _is_account(path, children, is_named):
+            children = self.junk_of(path)
         elif maildir:
+            is_spam = True
             self.maildir_folders([path / "cur", path / "new"])
         for child in children:
-            if (found := roles[child]) and found in _LEFT_OUT.get(self.label or "", ()):
+            if (found := role_on_disk(child.name)) and found in _LEFT_OUT.get(self.label or "", ()):
                 self.note(f"{child}: left out of the {self.label} ({found.value})")
                 continue
             with self.reporting(child):
                 if child.is_dir():
-                    self.folder(child)
+                    self.folder(child, is_spam=is_spam)
                 else:
-                    self.items += files.in_file(_regular(child), self.label)
+                    self.take(files.in_file(_regular(child), self.label), child)
+
+    def junk_of(self, account: Path) -> list[Path]:
+        if junk := self.junk_below(account):
+            names = ", ".join(str(path.relative_to(account)) for path in junk)
+            taken = f"so only {names} is taken as spam"
+        else:
+            self.explained = True
+            taken = "with no Junk folder, so it is left out of the spam"
+        inbox = "its cur and new" if _is_maildir(account) else "that itself"
+        self.note(f"{account}: a whole account, {taken} (for its inbox, name {inbox})")
+        return junk
+
+    def junk_below(self, path: Path) -> list[Path]:
+        """Junk may lie below another folder, as in [Gmail]/Spam."""
+        junk = []
+        for child in _children(path):
+            if (found := role_on_disk(child.name)) is Role.JUNK:
+                junk.append(child)
+            elif found not in _LEFT_OUT["spam"] and child.is_dir() and not child.is_symlink():
+                with self.reporting(child):
+                    junk += self.junk_below(child)
+        return junk
 
     def maildir_folders(self, folders: list[Path]) -> None:
         paths: list[Path] = []
@@ -136,6 +159,19 @@ class _Walk:
         for path in sorted(paths, key=_by_number):
             with self.reporting(path):
                 self.items += files.in_maildir_file(_regular(path), self.label)
+
+
+def _children(path: Path) -> list[Path]:
+    maildir = _is_maildir(path)
+    return [child for child in sorted(path.iterdir(), key=_by_number) if _may_hold_mail(child, maildir)]
+
+
+def _is_account(path: Path, children: list[Path], is_named: bool) -> bool:
+    """A Maildir that was named is taken for a collection of spam, unless it shows signs of a user."""
+    roles = {role_on_disk(child.name) for child in children}
+    if roles & {Role.INBOX, Role.SENT, Role.DRAFTS}:
+        return True
+    return _is_maildir(path) and (not is_named or Role.JUNK in roles)
 
 
 def _is_maildir(path: Path) -> bool:

@@ -16,12 +16,15 @@ class Item:
     load: Callable[[], bytes]
     arrived: float | None = None  # As the mailbox recorded it.
     modified: float | None = None  # Of the file; a last resort, since copying resets it.
+    deleted: bool = False  # Its headers say so.
 
     def read(self) -> bytes:
         try:
             return self.load()
         except OSError as error:
             raise InputError(failure(self.name, error)) from error
+        except InputError as error:
+            raise InputError(f"{self.name}: {error}") from error
 
     def time(self) -> float | None:
         """When the message arrived, by the best evidence there is."""
@@ -29,7 +32,7 @@ class Item:
             return self.arrived
         try:
             written = dates.of_headers(self.load())
-        except OSError:
+        except (OSError, InputError):
             written = None  # Whoever goes on to read() it is told why.
         return self.modified if written is None else written
 

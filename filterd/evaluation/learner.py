@@ -5,8 +5,8 @@ from typing import NamedTuple
 from filterd.bayes import Model, Weights
 from filterd.config import Config
 from filterd.corpus import Item
+from filterd.learning.samples import as_taught
 from filterd.mail.identity import identity
-from filterd.mail.stamp import as_received
 from filterd.tokens.fields import Features
 
 
@@ -31,7 +31,7 @@ class Learner:
         self._lessons: dict[str, _Lesson] = {}
 
     def read(self, item: Item) -> Message:
-        raw = as_received(item.read(), self._subject_tag)
+        raw = as_taught(item.read(), self._subject_tag)
         return Message(item, raw, identity(raw), self._tokenizer.features(raw))
 
     def knows(self, message: Message) -> bool:

@@ -12,7 +12,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from filterd.errors import TemporaryError
-from filterd.mail import identity, stamp
+from filterd.mail import identity, outlook, stamp, wrapper
 from filterd.store.lesson import Features
 from filterd.tokens import Tokenizer
 
@@ -28,8 +28,13 @@ class Sample(NamedTuple):
     features: Features
 
 
+def as_taught(raw: bytes, subject_tag: str | None) -> bytes:
+    """The message that a copy stands for, without what Outlook, SpamAssassin or filterd made of it."""
+    return stamp.as_received(wrapper.opened(outlook.as_mail(raw)), subject_tag)
+
+
 def samples(tokenizer: Tokenizer, subject_tag: str | None, raws: Sequence[bytes]) -> list[Sample]:
-    raws = [stamp.as_received(raw, subject_tag) for raw in raws]
+    raws = [as_taught(raw, subject_tag) for raw in raws]
     return [
         Sample(identity.identity(raw), one.features)
         for raw, one in zip(raws, tokenizer.read(raws), strict=True)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from filterd.errors import InputError
-from filterd.mail import mime, stamp
+from filterd.mail import addresses, mime, outlook, stamp
 
 NEVER_TEACH = "bounces and automatic replies never teach"
 MOST_POINTERS = 50
@@ -22,9 +22,11 @@ _ANSWERS = ("message/delivery-status", "message/global-delivery-status", "messag
 @dataclass
 class Report:
     originals: list[bytes] = field(default_factory=list)
+    rebuilt: set[bytes] = field(default_factory=set)  # the originals that came as Outlook's .msg
     filterd_ids: list[str] = field(default_factory=list)  # quoted in its text
     references: list[str] = field(default_factory=list)  # the forwarded message's comes last
     feedback_type: str | None = None  # RFC 5965
+    reporting_user: str = ""  # as Dovecot states it
 
     @property
     def label(self) -> str | None:
@@ -42,6 +44,13 @@ def is_automatic(raw: bytes) -> bool:
     content_type = stamp.field(raw, "Content-Type").lower()
     is_answer = content_type.startswith(b"multipart/report") and b"feedback-report" not in content_type
     return is_answer or stamp.field(raw, "Auto-Submitted").lower().startswith(b"auto-replied")
+
+
+def dovecot_user(raw: bytes) -> str:
+    """Whose report this is, if Sieve's vnd.dovecot.report wrote it and no mail server has relayed it."""
+    if stamp.field(raw, "Received") or b"feedback-report" not in stamp.field(raw, "Content-Type").lower():
+        return ""
+    return read(raw).reporting_user
 
 
 def read(raw: bytes) -> Report:
@@ -62,7 +71,15 @@ def read(raw: bytes) -> Report:
             raise InputError(NEVER_TEACH)
         if kind in ("message/rfc822", "message/global") or part.filename.lower().endswith(".eml"):
             report.originals.append(data)
+        elif kind == "application/vnd.ms-outlook" or part.filename.lower().endswith(".msg"):
+            if data.startswith(outlook.MAGIC):
+                report.originals.append(original := outlook.as_mail(data))
+                report.rebuilt.add(original)
+            elif stamp.key_fields(data):  # Other programs give the name to plain messages.
+                report.originals.append(data)
         elif kind == "message/feedback-report":
+            user = stamp.field(data, "Dovecot-Reporting-User").decode(errors="replace")
+            report.reporting_user = addresses.mailbox(user)
             report.feedback_type = stamp.field(data, "Feedback-Type").lower().decode("latin-1")
         elif kind == "text/rfc822-headers":
             report.references = [message_id(stamp.field(data, "Message-ID"))]

@@ -195,3 +195,34 @@ def test_flags_that_make_no_sense(argv, cause):
 def test_problems_are_counted_and_cannot_drive_the_terminal(capsys):
     assert load("--spam", "a\x1b[2J\nb", "--spam", "c").problems == 2
     assert capsys.readouterr().err.splitlines()[0] == "filterd: a\ufffd[2J b: No such file or directory"
+
+
+def test_in_a_tree_of_accounts_one_with_no_junk_is_skipped_and_named():
+    for name in "al/cur/1", "al/.Skräppost/cur/1", "bo/Maildir/cur/1", "bo/Maildir/.Work/cur/1":
+        put(f"V/{name}")
+    for name in "cy/Inbox", "cy/Work", "di/INBOX", "di/[Gmail].sbd/Spam", "di/Trash.sbd/Junk":
+        put(f"V/{name}", MBOX)
+    names, problems, notes = walk("V", "spam")
+    assert (names, problems) == (["V/al/.Skräppost/cur/1", "V/di/[Gmail].sbd/Spam"], [])
+    assert [note.split(":")[0] for note in notes if "no Junk" in note] == ["V/bo/Maildir", "V/cy"]
+    assert "V/al/.Skräppost/cur/1" not in walk("V", "ham")[0]
+
+
+def test_an_account_with_no_junk_is_skipped_when_a_pattern_names_it():
+    for name in "M/cur/1", "M/.Sent/cur/1", "spam/2025/cur/1", "spam/2026/cur/1":
+        put(name)
+    names, problems, [note] = walk("M", "spam")
+    assert (names, problems) == ([], []) and "name its cur and new" in note
+    assert walk("M/cur", "spam")[0] == ["M/cur/1"]
+    assert len(walk("spam", "spam")[0]) == 2
+
+
+@pytest.mark.parametrize("label", ["ham", "spam"])
+def test_mail_marked_as_deleted_teaches_nothing(label):
+    kept = [b"X-Mozilla-Status: 0001", b"X-Mozilla-Status2: 00000008", b"X-Status: AF", b"X-Status: Done"]
+    gone = [b"X-Mozilla-Status: 0009", b"X-Mozilla-Status2: 00200000", b"X-Status: AD"]
+    put("box", b"".join(MBOX % (b"a\n" + mark) + b"X-Status: D\n\n" for mark in kept + gone))
+    names, problems, notes = walk("box", label)
+    assert (names, problems) == ([f"box:{number}" for number in (1, 2, 3, 4)], [])
+    assert notes == [f"box: 3 marked as deleted, left out of the {label}"]
+    assert len(walk("box")[0]) == 7
