@@ -19,6 +19,7 @@ services:
       context: ../..
       dockerfile: deploy/docker/Dockerfile
     init: true
+    user: "10025:10025"
     read_only: true
     tmpfs: [/tmp]
     stop_grace_period: 100s  # Workers drain for up to 60 s.
@@ -31,6 +32,7 @@ services:
       FILTERD_API_TOKEN: ${API_TOKEN:-}
     volumes:
       - ${CONFIG_FILE:-../filterd.toml}:/etc/filterd/filterd.toml:ro
+      - /etc/passwd:/etc/passwd:ro  # So that feedback_accounts means the host's Postfix and Dovecot.
 
   redis:
     <<: *service

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from filterd.config import toml_tables
+from filterd.config import accounts, toml_tables
 from filterd.config import values as v
 from filterd.config.values import Endpoint, Relay
 from filterd.policy.rules import LOOPBACK, Network, Rule
@@ -123,6 +123,8 @@ class Config:
         "Where reports come in.")
     feedback_clients: tuple[Network, ...] = setting("Feedback", NETWORKS, LOCAL,
         "Networks that may report without logging in. Their envelope sender is believed.")
+    feedback_accounts: tuple[str, ...] = setting("Feedback", v.list_of(accounts.account), [*accounts.USUAL],
+        "Accounts of this host, beside root and filterd's own, that may do so. Names or user IDs.")
     feedback_passwords: Path | None = setting("Feedback", v.path, None,
         "File of logins for SMTP AUTH over TLS, as `filterd password` writes them.")
     feedback_names: dict[str, str] = setting("Feedback", v.table_of(v.text, v.lower), {},

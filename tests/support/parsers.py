@@ -14,6 +14,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 
@@ -26,11 +27,11 @@ from filterd.delivery.destination import DeliveryFailed
 from filterd.errors import InputError
 from filterd.listeners.http import HttpListener
 from filterd.listeners.milter import MilterListener, packet
-from filterd.listeners.smtp import passwords
+from filterd.listeners.smtp import passwords, standing
 from filterd.listeners.smtp.feedback import FeedbackListener
 from filterd.listeners.smtp.proxy import ProxyListener
 from filterd.listeners.spamd import SpamdListener
-from filterd.mail import reports
+from filterd.mail import outlook, reports
 from filterd.net.wire import Wire
 from filterd.policy import marking
 from filterd.store import backup, lessons
@@ -39,6 +40,7 @@ from filterd.store.lesson import Lesson, Source, Step, Teaching
 from filterd.telemetry import log
 from tests.support import mail
 from tests.support.clients import OPTIONS, milter_message
+from tests.support.outlook import msg
 
 SHORT = mail.GTUBE[:60] + b"\r\n"
 RULES = [{"name": "a", "keywords": ["free"], "score": 1}, {"name": "b", "sender": ["a@"], "action": "allow"}]
@@ -139,7 +141,9 @@ def door(name, data):
 
 
 def smtp(data):
-    door("smtp", data), door("feedback", data)
+    # There is no socket whose owner could be asked for.
+    with mock.patch.object(standing, "of", return_value=standing.Standing(writes_reports=True)):
+        door("smtp", data), door("feedback", data)
 
 
 def next_hop(data):
@@ -166,6 +170,11 @@ def message(data):
 def report(data):
     with suppress(InputError):
         reports.read(data)
+
+
+def outlook_file(data):
+    with suppress(InputError):
+        outlook.as_mail(data)
 
 
 def backup_file(data):
@@ -236,6 +245,7 @@ _MESSAGES = [
 PARSERS = {
     "message": (message, _MESSAGES),
     "report": (report, _MESSAGES),
+    "outlook": (outlook_file, [msg(b"<p>a", "a.zip", headers="Subject: a\r\n", text="b"), msg(subject="a")]),
     "smtp": (
         smtp,
         [_SESSION % SHORT, b"PROXY TCP4 1.2.3.4 1.2.3.4 1 2\r\n" + _SESSION.replace(b"EHLO", b"LHLO") % b""],

@@ -10,14 +10,15 @@ from aiosmtpd.smtp import SMTP, AuthResult, _AuthMechAttr
 from filterd.app.service import Service
 from filterd.errors import InputError
 from filterd.learning.teacher import Reporter
-from filterd.listeners.smtp import passwords
+from filterd.listeners.smtp import passwords, standing
 from filterd.listeners.smtp.server import OK, Hangup, Server, SmtpListener
+from filterd.mail import reports
 from filterd.net.wire import Wire
-from filterd.policy.rules import in_networks
 from filterd.store.lesson import Source
 from filterd.telemetry import log, metrics
 
 MOST_FAILED_LOGINS = 3
+NO_BOUNCES = b"550 5.7.1 Bounces never teach; send the report from your own address\r\n"
 
 
 class Feedback(Server):
@@ -25,7 +26,6 @@ class Feedback(Server):
 
     def __init__(self, listener: SmtpListener, wire: Wire, client: str) -> None:
         super().__init__(listener, wire, client)
-        self._is_listed = in_networks(client, self.config.feedback_clients)
         self._purpose: tuple[str, Reporter] | None = None
         self._failed_logins = 0
         self._auth_methods = {
@@ -34,10 +34,11 @@ class Feedback(Server):
         }
 
     async def admit(self) -> None:
-        if not self._is_listed and not self.config.feedback_passwords:
+        self._standing = await standing.of(self.wire.transport, self.client, self.config)
+        if (setting := self._standing.doubt) and not self.config.feedback_passwords:
             metrics.refusals.inc("access")
-            log.warning('client is not in "feedback_clients"', client=self.client)
-            raise Hangup(b"554 5.7.1 This client may not send reports\r\n")
+            log.warning(f'client is not in "{setting}"', client=self.client, uid=self._standing.uid)
+            raise Hangup(b"554 5.7.1 This client may not send reports; see %s\r\n" % setting.encode())
 
     async def extensions(self) -> list[bytes]:
         lines = [b"SIZE %d" % self.config.max_message_size, b"8BITMIME", b"SMTPUTF8"]
@@ -78,18 +79,24 @@ class Feedback(Server):
         self._purpose = None
 
     async def on_mail(self, sender: str) -> bytes:
-        if not self._is_listed and not self.session.authenticated:
+        if self._standing.doubt and not self.session.authenticated:
             metrics.refusals.inc("access")
             return b"530 5.7.0 Log in first, with STARTTLS and AUTH\r\n"
-        if not sender:
-            metrics.feedback.inc("refused")
-            return b"550 5.7.1 Bounces never teach; send the report from your own address\r\n"
+        # Dovecot's own reports have a null sender.
+        if not sender and (self.session.authenticated or not self._standing.writes_reports):
+            return self._bounce()
         return OK
+
+    def _bounce(self) -> bytes:
+        metrics.feedback.inc("refused")
+        return NO_BOUNCES
 
     async def on_recipient(self, recipient: str) -> bytes:
         engine, labels = self.listener.service.engine, self.config.report_addresses
         trap = engine.reporter(recipient, Source.TRAP)
-        if trap in self.listener.traps and self._is_listed:
+        if trap in self.listener.traps and not self._standing.doubt:
+            if not self.sender:
+                return self._bounce()
             purpose = (
                 self._purpose if self._purpose and self._purpose[1].source is Source.TRAP else ("spam", trap)
             )
@@ -105,7 +112,13 @@ class Feedback(Server):
 
     async def on_message(self, raw: bytes) -> None:
         assert self._purpose
-        results = Counter(await self.listener.service.report(raw, *self._purpose))
+        service, (label, reporter) = self.listener.service, self._purpose
+        if not self.sender:
+            if not (user := await service.on(raw, reports.dovecot_user, raw)):
+                self.conclude([self._bounce()])
+                return
+            reporter = service.engine.reporter(user)
+        results = Counter(await service.report(raw, label, reporter))
         self.conclude(
             [f"250 2.0.0 Ok: {', '.join(f'{n} {result}' for result, n in results.items())}\r\n".encode()]
         )

@@ -1,0 +1,35 @@
+"""How far a client of the feedback listener is believed before it logs in."""
+
+import asyncio
+import os
+import socket
+from typing import NamedTuple
+
+from filterd.config import Config, accounts
+from filterd.net import peers
+from filterd.policy.rules import in_networks
+
+
+class Standing(NamedTuple):
+    doubt: str = ""  # the setting that leaves it out; empty if its envelope sender is believed
+    uid: int | None = None
+    writes_reports: bool = False  # It is a program on this host, and not one that relays others' mail.
+
+
+async def of(transport: asyncio.BaseTransport, client: str, config: Config) -> Standing:
+    if not in_networks(client, config.feedback_clients):
+        return Standing("feedback_clients")
+    connection = transport.get_extra_info("socket")
+    if connection.family == socket.AF_UNIX:
+        return await asyncio.to_thread(_of_account, peers.unix_owner(connection), config)
+    peer, ours = peers.End.of(connection.getpeername()), peers.End.of(connection.getsockname())
+    if not peers.is_this_host(peer):
+        return Standing()
+    return await asyncio.to_thread(lambda: _of_account(peers.tcp_owner(peer, ours), config))
+
+
+def _of_account(uid: int | None, config: Config) -> Standing:
+    # Root and our own account could write to the store anyway.
+    if uid not in (0, os.geteuid()) and uid not in accounts.user_ids(config.feedback_accounts):
+        return Standing("feedback_accounts", uid)
+    return Standing("", uid, writes_reports=uid not in accounts.user_ids(accounts.MAIL_SERVERS))
