@@ -104,11 +104,11 @@ def without_bare_cr(head: bytes, newline: bytes) -> bytes:
 
 
 def with_subject_tag(head: bytes, tag: str, newline: bytes) -> bytes:
-    found = _search(_SUBJECT, b"\n" + head)
+    found = _search(_SUBJECT, b"".join([b"\n", head]))  # Unlike +, a large join lets other threads run.
     if not found:
         return b"Subject: " + tagged(b"", tag) + newline + head
     at = found.end() - 1
-    return head[:at].rstrip(b" \t") + b" " + tagged(head[at:], tag)
+    return b"".join([head[: found.start()], found[0][1:].rstrip(b" \t"), b" ", tagged(head[at:], tag)])
 
 
 def tagged(subject: bytes, tag: str) -> bytes:
