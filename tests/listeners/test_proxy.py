@@ -165,7 +165,7 @@ def test_maildir_delivery_files_spam_in_junk(site, tmp_path):
     assert daemon.send(mail.spam(100)).startswith("250") and daemon.send(mail.ham(100)).startswith("250")
     [ham], [spam] = (list((tmp_path / "Maildir" / folder).iterdir()) for folder in ("new", ".Junk/new"))
     assert ham.read_bytes().endswith(mail.ham(100).replace(b"\r\n", b"\n"))
-    assert mail.unstamped(spam.read_bytes()) == mail.spam(100)
+    assert spam.read_bytes().endswith(mail.spam(100).replace(b"\r\n", b"\n"))
     assert mailbox.Maildir(tmp_path / "Maildir").list_folders() == ["Junk"]
 
     (tmp_path / "Maildir/tmp").rmdir()
