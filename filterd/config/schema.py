@@ -92,9 +92,10 @@ class Config:
         "What happens to mail until the model could be read from Redis: `pass` it unscored, or `defer` it.")
 
     listen: Endpoint | None = setting("SMTP proxy", LISTENER, "127.0.0.1:10025",
-        "Where mail comes in, by SMTP or LMTP. Any listener can be `off`, and port 0 is any free port.")
+        "Where mail comes in, by SMTP or LMTP. Any listener can be `unix:PATH` or `off`, "
+        "and port 0 is any free port.")
     relay: Relay | None = setting("SMTP proxy", v.relay, None,
-        "Where mail goes on: `HOST:PORT`, `lmtp://HOST:PORT` or `maildir:PATH`.")
+        "Where mail goes on: `HOST:PORT`, `unix:PATH`, `lmtp://HOST:PORT`, `lmtp:unix:PATH` or `maildir:PATH`.")
     hostname: str | None = setting("SMTP proxy", v.text, None,
         "Name in greetings and `Received`. Unset, the machine's name.")
     clients: tuple[Network, ...] = setting("SMTP proxy", NETWORKS, [],
@@ -117,7 +118,7 @@ class Config:
     relay_timeout: float = setting("SMTP proxy", v.seconds, "60s",
         "How long to wait for the next hop to connect or to answer a command.")
     relay_data_timeout: float = setting("SMTP proxy", v.seconds, "10m",
-        "How long to wait for its answer after the final dot.")
+        "How long it may take to read a message, and then again to answer the final dot.")
 
     feedback_listen: Endpoint | None = setting("Feedback", LISTENER, "127.0.0.1:10027",
         "Where reports come in.")
@@ -170,7 +171,7 @@ class Config:
     max_in_flight: int = setting("Limits", v.size, "256MB",
         "Most bytes of mail that one worker holds at a time.")
     idle_timeout: float = setting("Limits", v.seconds, "5m",
-        "How long a client may stay silent.")
+        "How long a client may stay silent. A whole message may take twelve times as long.")
     # fmt: on
 
     @property
