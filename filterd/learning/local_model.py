@@ -37,7 +37,7 @@ class LocalModel:
         self.confirmed = time.monotonic()  # when it was last known to be current
         self._reading = threading.Lock()
         self._reading_personal = threading.Lock()
-        # Our own changes, by tag, that are in the model already but not yet seen in the journal.
+        # Our own changes, by change ID, that are in the model already but not yet seen in the journal.
         self._ahead: dict[str, list[Step]] = {}
         self._stored: set[str] = set()  # those of them that Redis has acknowledged
 
@@ -53,17 +53,17 @@ class LocalModel:
                         mark_lost(self._db)
                     raise StoreLost
                 self.head, self.paused = head, head.paused
-                has_gap = not changes and head.position.tag != self.position.tag
+                has_gap = not changes and head.position.change_id != self.position.change_id
                 if has_gap or not self.loaded or self._settings() != self.model.settings:
                     self._reload()
                     continue
                 for change in changes:
                     self._follow(change)
-                if self.position.tag == head.position.tag:
+                if self.position.change_id == head.position.change_id:
                     self.confirmed = asked
                     # Stored before we asked, yet not in the journal: a failover has lost it.
-                    for tag in stored:
-                        self.fall_back(tag)
+                    for change_id in stored:
+                        self.fall_back(change_id)
                     self._stored -= stored
                     return
 
@@ -91,7 +91,7 @@ class LocalModel:
 
     def _follow(self, change: journal.Change) -> None:
         with self.lock:
-            ours = self._ahead.pop(change.position.tag, None)
+            ours = self._ahead.pop(change.position.change_id, None)
         if ours is None:
             self.in_turns(self.apply, change.steps)
         else:
@@ -121,24 +121,24 @@ class LocalModel:
             )
 
     @contextmanager
-    def running_ahead(self, tag: str) -> Iterator[list[Step]]:
+    def running_ahead(self, change_id: str) -> Iterator[list[Step]]:
         """A list for steps that the caller applies before storing them. No reload can come in between."""
         with self._reading:
-            yield self._ahead.setdefault(tag, [])
+            yield self._ahead.setdefault(change_id, [])
 
-    def note_stored(self, tag: str, head: Head) -> None:
+    def note_stored(self, change_id: str, head: Head) -> None:
         """If nobody else got a change in first, there is no need to read ours back."""
         with self._reading:
-            if tag in self._ahead and head.fields.get("previous") == self.position.tag:
+            if change_id in self._ahead and head.fields.get("previous") == self.position.change_id:
                 self._follow(journal.Change(head.position, b""))
                 self.head = head
             else:
-                self._stored.add(tag)
+                self._stored.add(change_id)
 
-    def fall_back(self, tag: str) -> None:
+    def fall_back(self, change_id: str) -> None:
         """Take those steps out again. If they were stored after all, the journal brings them back."""
         with self.lock:
-            for sign, lesson in reversed(self._ahead.pop(tag, [])):
+            for sign, lesson in reversed(self._ahead.pop(change_id, [])):
                 self._count(-sign, lesson)
                 self.personal.discard(lesson.reporter)
 

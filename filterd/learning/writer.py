@@ -29,7 +29,7 @@ class Draft:
 
     def __init__(self, local: LocalModel) -> None:
         self._local = local
-        self.tag = lessons.new_tag()
+        self.change_id = lessons.new_tag()
         self.epoch = local.position.epoch
         self.steps: list[Step] = []
         self.rate: tuple[str, int] | None = None
@@ -38,7 +38,7 @@ class Draft:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Read from the store before this, and call `add` and `remove` inside it."""
-        with self._local.running_ahead(self.tag) as self.steps:
+        with self._local.running_ahead(self.change_id) as self.steps:
             yield
 
     def add(self, lesson: Lesson) -> None:
@@ -99,9 +99,9 @@ class Writer:
                 pass
             finally:
                 if stored:
-                    self._local.note_stored(draft.tag, self.head)
+                    self._local.note_stored(draft.change_id, self.head)
                 else:
-                    self._local.fall_back(draft.tag)
+                    self._local.fall_back(draft.change_id)
             time.sleep(random.uniform(0, 0.002 * attempt))
         raise TemporaryError("others keep changing the same lessons; try again later")
 
@@ -113,7 +113,7 @@ class Writer:
             fields.pop("model", None)  # Taking a lesson out says nothing of how the rest were taught.
         with replicas.confirmed(self._db) as db:
             return lessons.commit(
-                db, draft.epoch, draft.steps, draft.tag, draft.rate, draft.ceilings, seen, fields
+                db, draft.epoch, draft.steps, draft.change_id, draft.rate, draft.ceilings, seen, fields
             )
 
     def limit(self, head: Head) -> int:

@@ -20,11 +20,11 @@ class StoreLost(StoreUnusable):
 
 
 class Position(NamedTuple):
-    """A point in the store's history. Tags are random, so two histories that part at a failover differ."""
+    """A point in the store's history. Change IDs are random, so two histories that part at a failover differ."""
 
     epoch: str = ""
     change: int = 0
-    tag: str = ""
+    change_id: str = ""
 
 
 @dataclass(frozen=True)

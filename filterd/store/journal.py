@@ -27,10 +27,10 @@ def read(db: Connection, after: Position) -> tuple[Head, list[Change]]:
     """The head, and a page of what follows `after`. The page is empty if nothing does."""
     meta, entries = db.run("read", after.change + 1, PAGE_BYTES)
     head, changes = Head.parse(meta), []
-    for number, (previous, tag, data) in enumerate(entries, after.change + 1):
-        if previous.decode() != after.tag:
+    for number, (previous, change_id, data) in enumerate(entries, after.change + 1):
+        if previous.decode() != after.change_id:
             break
-        after = Position(head.position.epoch, number, tag.decode())
+        after = Position(head.position.epoch, number, change_id.decode())
         changes.append(Change(after, data))
     return head, changes
 
@@ -41,7 +41,7 @@ def since(db: Connection, position: Position) -> Iterator[Change]:
         head, changes = read(db, position)
         yield from changes
         position = changes[-1].position if changes else position
-        if position.tag == head.position.tag:
+        if position.change_id == head.position.change_id:
             return
         if not changes:
             raise Gap

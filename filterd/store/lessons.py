@@ -84,7 +84,7 @@ def commit(
     db: Connection,
     epoch: str,
     steps: Sequence[Step],
-    tag: str = "",
+    change_id: str = "",
     rate: tuple[str, int] | None = None,
     ceilings: Sequence[tuple[Span, int]] = (),
     terms: dict[str, str] | None = None,
@@ -110,7 +110,7 @@ def commit(
     plan = {
         "format": FORMAT,
         "epoch": epoch,
-        "tag": tag or new_tag(),
+        "change_id": change_id or new_tag(),
         "expected": expected,
         "terms": terms or {},
         "fields": fields or {},

@@ -58,7 +58,7 @@ def restore(
         for edits in backup_file.read(file, name):
             staging.play(edits)
         staging.fold()
-        if not staging.switch("any" if replace else head.position.tag, fields_for(staging.head)):
+        if not staging.switch("any" if replace else head.position.change_id, fields_for(staging.head)):
             raise occupied
         accept_loss(db)
         return staging.count
@@ -92,7 +92,7 @@ def mend(db: Connection) -> None:
                 staging.fold()
                 # With nothing left, the workers' copies are better than an empty model.
                 is_void = head.lost or not (staging.count or head.fields)
-                if is_void or staging.switch(head.position.tag):
+                if is_void or staging.switch(head.position.change_id):
                     flag.unlink()
 
 
@@ -126,7 +126,7 @@ def rebuild(db: Connection) -> int:
             staging.play(edits)
         staging.fold()
         for _ in range(ATTEMPTS):
-            if staging.switch(snapshot.position.tag):
+            if staging.switch(snapshot.position.change_id):
                 return staging.count
             try:
                 staging.play([step for steps in snapshot.catch_up() for step in steps])

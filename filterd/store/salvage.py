@@ -49,7 +49,8 @@ def salvage(data: Path, program: str, complaint: str | None = None) -> bool:
     expected = named if named is not None else summed
     findings = [f"{file.name} is missing" for file in expected if not file.exists()]
     if named is None:
-        is_sound = not present
+        # A first start that was killed leaves empty files, and no manifest.
+        is_sound = not (data / MANIFEST).exists() and not any(file.stat().st_size for file in present)
     else:
         # A manifest that was cut at the end of a line leaves out the newest file.
         is_sound = not any(file not in named and file.stat().st_size for file in present[-1:])

@@ -67,14 +67,14 @@ class Staging:
     def fold(self) -> None:
         tables.fold(self._db, insist=True)
 
-    def switch(self, live_tag: str = "any", fields: dict[str, str] | None = None) -> bool:
-        """False if the live store has moved on from that tag. `fields` go into the new head."""
-        # Even an empty model has one change, so that its tag is its own.
+    def switch(self, live_id: str = "any", fields: dict[str, str] | None = None) -> bool:
+        """False if the live store has moved on from that change ID. `fields` go into the new head."""
+        # Even an empty model has one change, so that its change ID is its own.
         self.play([])
         staged = read_head(self._db)
         if staged.position != self._head.position:
             raise self._lost()
-        arguments = live_tag, staged.position.epoch, FORMAT, *chain(*(fields or {}).items())
+        arguments = live_id, staged.position.epoch, FORMAT, *chain(*(fields or {}).items())
         with replicas.confirmed(self._live, REPLICA_ROUNDS) as live:
             return bool(live.run("switch", *arguments, flags="allow-oom", more_keys=self._db.keys))
 

@@ -23,15 +23,15 @@ class Mark(NamedTuple):
     """The last change that a shard includes."""
 
     change: int
-    tag: str
+    change_id: str
 
     @classmethod
     def parse(cls, text: bytes | None) -> "Mark":
-        change, _, tag = (text or b"0 ").decode().partition(" ")
-        return cls(int(change), tag)
+        change, _, change_id = (text or b"0 ").decode().partition(" ")
+        return cls(int(change), change_id)
 
     def __str__(self) -> str:
-        return f"{self.change} {self.tag}"
+        return f"{self.change} {self.change_id}"
 
 
 def load(db: Connection) -> tuple[Position, Columns]:
@@ -106,7 +106,7 @@ def _missing(db: Connection, marks: list[Mark]) -> tuple[Mark, list[Columns]]:
     """The present, and what each shard lacks to get there."""
     oldest = min(marks)
     changes = list(journal.since(db, Position("", *oldest)))
-    history = [oldest, *(Mark(change.position.change, change.position.tag) for change in changes)]
+    history = [oldest, *(Mark(change.position.change, change.position.change_id) for change in changes)]
     if not set(marks) <= set(history):
         raise journal.Gap
     lacking = {}

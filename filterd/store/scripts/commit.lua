@@ -23,8 +23,8 @@ redis.call('ZCARD', catalog)
 redis.call('ZCARD', reporters)
 
 change = (change or 0) + 1
-redis.call('XADD', journal, change .. '-0', 'previous', previous or '', 'tag', plan.tag, 'steps', steps)
-redis.call('HSET', meta, 'format', plan.format, 'epoch', epoch or plan.tag, 'change', change, 'tag', plan.tag,
+redis.call('XADD', journal, change .. '-0', 'previous', previous or '', 'tag', plan.change_id, 'steps', steps)
+redis.call('HSET', meta, 'format', plan.format, 'epoch', epoch or plan.change_id, 'change', change, 'tag', plan.change_id,
   'previous', previous or '')
 redis.call('HINCRBY', meta, 'journal_bytes', #steps)
 for name, value in pairs(plan.fields) do redis.call('HSET', meta, name, value) end

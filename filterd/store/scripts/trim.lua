@@ -1,8 +1,8 @@
 -- Drop the journal up to a change, if every shard has it.
-local change, tag, shards = tonumber(ARGV[1]), ARGV[2], tonumber(ARGV[3])
+local change, change_id, shards = tonumber(ARGV[1]), ARGV[2], tonumber(ARGV[3])
 if redis.call('EXISTS', meta) == 0 then return 0 end
 for number = 0, shards - 1 do
-  if redis.call('HGET', tables, 'mark' .. number) ~= change .. ' ' .. tag then return 0 end
+  if redis.call('HGET', tables, 'mark' .. number) ~= change .. ' ' .. change_id then return 0 end
 end
 redis.call('XTRIM', journal, 'MINID', (change + 1) .. '-0')
 local bytes = 0
