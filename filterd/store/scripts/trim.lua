@@ -1,4 +1,6 @@
 -- Drop the journal up to a change, if every shard has it.
+-- Redis 8 counts the garbage of earlier scripts against maxmemory, and a fold should give memory back.
+collectgarbage()
 local change, change_id, shards = tonumber(ARGV[1]), ARGV[2], tonumber(ARGV[3])
 if redis.call('EXISTS', meta) == 0 then return 0 end
 for number = 0, shards - 1 do
