@@ -4,7 +4,7 @@ import argparse
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 
 from filterd import corpus
@@ -12,6 +12,7 @@ from filterd.app.engine import Engine
 from filterd.cli.sources import Sources
 from filterd.config import Config, values
 from filterd.errors import InputError
+from filterd.learning import alarms
 from filterd.learning.opening import describe, open_store
 from filterd.store import records
 from filterd.store.connection import Connection
@@ -30,9 +31,13 @@ def store(config: Config) -> AbstractContextManager[Connection]:
     return open_store(config)
 
 
-def engine(config: Config) -> AbstractContextManager[Engine]:
+@contextmanager
+def engine(config: Config) -> Iterator[Engine]:
     say(f"store: {describe(config)}")
-    return Engine.open(config, follow=False)
+    with Engine.open(config, follow=False) as opened:
+        for alarm in alarms.standing(opened.db, config, opened.local.head):
+            say(f"warning: {alarm}")
+        yield opened
 
 
 def listed(paths: Sequence[str]) -> Sources:

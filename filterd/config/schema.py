@@ -53,8 +53,8 @@ class Config:
         "Folder of the private Redis. Unset: `/var/lib/filterd` for root or where that exists, "
         "otherwise `~/.local/state/filterd`.")
     budget: int | None = setting("Store", v.size, None,
-        "Most memory that lessons and tables may take in Redis. The store remembers the last value "
-        "given, and starts with 1GB.")
+        "Most memory that lessons and tables may take in Redis. The store starts with 1GB and remembers "
+        "a larger value. Once it holds lessons, only `filterd budget` lowers it.")
 
     events: str = setting("Model", v.one_of("multinomial", "bernoulli"), "multinomial",
         "Event model: `multinomial` or `bernoulli`.")

@@ -28,7 +28,7 @@ def test_a_smaller_budget_evicts_only_when_confirmed(shared_site, redis, recorde
         forget_terms(redis)
     shared_site.configure(budget="500KB")
     daemon = shared_site.serve()
-    teach(shared_site)
+    assert "the store keeps its 1GB" in teach(shared_site).err
     assert daemon.report(mail.attached(NEWS)).startswith("250")
     assert daemon.metric("settings_differ") == 1 and "filterd budget 500KB" in daemon.log
     assert "would go" in shared_site.run("budget", "500KB", status=1).out
