@@ -36,12 +36,15 @@ class Mark(NamedTuple):
 
 def load(db: Connection) -> tuple[Position, Columns]:
     """The whole tables as they were at one position, while learning and folding go on."""
-    for _ in range(ATTEMPTS):
+    gaps = 0
+    while gaps < ATTEMPTS:
         epoch = read_head(db).position.epoch
         marks, parts = zip(*_shards(db), strict=True)
         try:
             position, missing = _missing(db, list(marks))
         except journal.Gap:
+            # A restore or a rebuild that came in between is no sign of damage.
+            gaps += read_head(db).position.epoch == epoch
             continue
         if read_head(db).position.epoch == epoch:
             return Position(epoch, *position), columns.total([*parts, *missing])
