@@ -1,9 +1,9 @@
-# Use in place of junk.sieve when filterd stays in observe mode after Rspamd or SpamAssassin.
+# Takes the place of junk.sieve (install --beside) when filterd stays in observe mode after Rspamd or SpamAssassin.
 # Mail is junk if either filter says so. Write "allof" for "anyof" to junk only what both call spam.
-require ["fileinto", "mailbox"];
+require ["fileinto", "mailbox", "special-use"];
 
 if anyof (header :is "X-Filterd-Flag" "YES",
           header :is ["X-Spam", "X-Spam-Flag"] "yes") {
-  fileinto :create "Junk";
+  fileinto :specialuse "\\Junk" :create "Junk";
   stop;
 }

@@ -2,7 +2,6 @@
 
 import base64
 import ssl
-import subprocess
 
 import pytest
 
@@ -11,12 +10,7 @@ from tests.support.processes import eventually
 from tests.support.servers import PASSWORD
 from tests.support.smtp import Client
 
-FEEDBACK = ["feedback.main.cf", "feedback.master.cf", "transport.master.cf"]
-ARRANGEMENTS = {
-    "before the queue": ["before-queue.master.cf", "return.master.cf"],
-    "after the queue": ["after-queue.master.cf", "return.master.cf"],
-    "milter": ["milter.main.cf"],
-}
+ARRANGEMENTS = ["before-queue", "after-queue", "milter"]
 SPAM_AT = "spam@filterd.internal"
 NEWS = mail.message("newsletter", 1)
 
@@ -26,7 +20,7 @@ def start(site, postfix, dovecot):
     def start_all(arrangement, main="", **settings):
         site.configure(relay=f"127.0.0.1:{postfix.back}", milter_listen="127.0.0.1:0", **settings)
         daemon = site.serve()
-        postfix.start(daemon, *ARRANGEMENTS[arrangement], *FEEDBACK, main=main)
+        postfix.start(daemon, arrangement, "reports", main=main)
         dovecot.start(daemon, postfix.auth_socket)
         return daemon
 
@@ -79,32 +73,11 @@ def test_a_tag_a_rejection_and_a_report_take_effect(site, sink, postfix, start, 
     assert b"X-Spam" not in arrival(sink, 4).raw and b"X-Filterd" not in sink.deliveries[3].raw
 
     reply = from_outside(postfix, mail.GTUBE)
-    if arrangement == "after the queue":
+    if arrangement == "after-queue":
         bounce = arrival(sink, 5)
         assert bounce.recipients == ["someone@example.net"] and b"refused as spam" in bounce.raw
     else:
         assert reply.startswith("550 5.7.1") and len(sink.deliveries) == 4
-
-
-def test_only_a_logged_in_user_teaches_and_only_as_themselves(site, sink, postfix, start):
-    daemon = start(
-        "after the queue", f"virtual_alias_maps = inline:{{alias@example.org={SPAM_AT}}}", reject_at=500
-    )
-    report = mail.attached(NEWS)
-    assert from_outside(postfix, report, SPAM_AT, "alice@example.org")[0] in "45"
-    assert submit(postfix, report, SPAM_AT, login=None).startswith("5")
-    assert submit(postfix, report, SPAM_AT, login="eve@example.org").startswith("553")
-    assert submit(postfix, report, SPAM_AT, '"other,alice@example.org,"@example.org').startswith("553")
-
-    # By an alias, by a provoked bounce, and by sendmail -f.
-    assert from_outside(postfix, report, "alias@example.org", "alice@example.org").startswith("250")
-    assert from_outside(postfix, mail.GTUBE, sender=SPAM_AT).startswith("250")
-    sendmail = ["sendmail", "-C", postfix.folder / "etc", "-f", "alice@example.org", SPAM_AT]
-    subprocess.run(sendmail, input=report, check=True)
-    assert [arrival(sink, count).recipients for count in (1, 2, 3)] == [
-        [SPAM_AT]
-    ] * 3  # Sent out, not to filterd.
-    assert daemon.metric("feedback_total") == 0 and site.json("lessons", "--source", "user") == []
 
 
 def test_the_milter_tags_subjects_and_redirects_to_quarantine(sink, postfix, start):

@@ -1,6 +1,7 @@
-"""Private copies of Postfix and Dovecot on loopback, running the files in deploy/."""
+"""Private copies of Postfix and Dovecot on loopback, quick to start. mail_site.py has a whole site."""
 
 import imaplib
+import os
 import re
 import shutil
 import subprocess
@@ -9,12 +10,19 @@ from pathlib import Path
 
 import trustme
 
-from tests.support.processes import TOKEN, eventually, free_port, listens
+from tests.support.processes import eventually, free_port, listens
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 PASSWORD = "open-sesame"
 
 _POSTFIX_SERVICES = """
+smtp inet n - n - - smtpd
+submission inet n - n - - smtpd
+  -o smtpd_tls_security_level=encrypt
+  -o smtpd_sasl_auth_enable=yes
+  -o smtpd_sasl_type=dovecot
+  -o smtpd_sasl_path=private/auth
+  -o smtpd_relay_restrictions=permit_sasl_authenticated,reject
 pickup unix n - n 60 1 pickup
 cleanup unix n - n - 0 cleanup
 qmgr unix n - n 300 1 qmgr
@@ -33,6 +41,54 @@ anvil unix - - n - 1 anvil
 scache unix - - n - 1 scache
 postlog unix-dgram n - n - 1 postlogd
 """
+
+_DOVECOT_SETTINGS = {
+    "2.3": """
+disable_plaintext_auth = no
+mail_location = {mailboxes}:~/mail
+passdb {{
+  driver = static
+  args = password={password}
+}}
+userdb {{
+  driver = static
+  args = uid=nobody gid=nogroup home={folder}/mail/%u allow_all_users=yes
+}}
+protocol lmtp {{
+  mail_plugins = sieve
+}}
+plugin {{
+  sieve_global_extensions = +special-use
+  sieve_before = {folder}/mail/before.sieve
+}}
+""",
+    "2.4": """
+dovecot_config_version = 2.4.0
+dovecot_storage_version = 2.4.0
+auth_allow_cleartext = yes
+mail_driver = {mailboxes}
+mail_path = ~/mail
+passdb static {{
+  password = {password}
+}}
+userdb static {{
+  allow_all_users = yes
+  fields {{
+    uid = nobody
+    gid = nogroup
+    home = {folder}/mail/%{{user}}
+  }}
+}}
+protocol lmtp {{
+  mail_plugins = sieve
+}}
+sieve_global_extensions = special-use
+sieve_script junk {{
+  type = before
+  path = {folder}/mail/before.sieve
+}}
+""",
+}
 
 
 def open_folder():
@@ -56,23 +112,18 @@ class Postfix:
         self.auth_socket = self.folder / "queue/private/auth"
         self._process = None
 
-    def start(self, daemon, *snippets, main="", ports=None):
+    def start(self, daemon, *steps, main="", ports=None):
+        """Each step is an argument for deploy/postfix/setup, or a file there that goes into main.cf."""
         folder = self.folder
-        doors = {10025: "smtp", 10027: "feedback", 10029: "milter"}
+        listeners = {10025: "smtp", 10027: "feedback", 10029: "milter"}
         ports = (
-            {usual: daemon.ports.get(door) for usual, door in doors.items()}
-            | {10026: self.back}
+            {usual: daemon.ports.get(name) or free_port() for usual, name in listeners.items()}
+            | {10026: self.back, 10031: free_port()}
             | (ports or {})
         )
-        text = {"main.cf": "", "master.cf": ""}
-        for name in snippets:
-            text[name.partition(".")[2]] += with_ports((DEPLOY / "postfix" / name).read_text(), ports)
-        master = text["master.cf"]
-        if not re.search(r"(?m)^smtp +inet", master):
-            master += "smtp inet n - n - - smtpd\n"
-        master = re.sub(r"(?m)^smtp(?= +inet)", f"127.0.0.1:{self.port}", master)
-        master = re.sub(r"(?m)^submission", f"127.0.0.1:{self.submission}", master)
-        master = re.sub(r"(?m)^(\S+ +(?:inet|unix) +\S +\S +)y", r"\1n", master)  # no chroot
+        files = "".join(
+            (DEPLOY / "postfix" / step).read_text() for step in steps if step.endswith(".main.cf")
+        )
 
         for name in "etc", "queue", "data":
             (folder / name).mkdir()
@@ -80,7 +131,7 @@ class Postfix:
         self.authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(
             folder / "tls.pem"
         )
-        (folder / "etc/master.cf").write_text(_POSTFIX_SERVICES + master)
+        (folder / "etc/master.cf").write_text(_POSTFIX_SERVICES)
         (folder / "etc/main.cf").write_text(f"""
 compatibility_level = 3.6
 queue_directory = {folder}/queue
@@ -100,9 +151,23 @@ smtpd_tls_chain_files = {folder}/tls.pem
 alias_maps =
 notify_classes =
 in_flow_delay = 0
-{text["main.cf"]}
-{main}
+{files}
 """)
+        for step in steps:
+            if not step.endswith(".main.cf"):
+                environment = os.environ | {"MAIL_CONFIG": str(folder / "etc")}
+                subprocess.run(
+                    [DEPLOY / "postfix/setup", step], env=environment, check=True, capture_output=True
+                )
+        master = with_ports((folder / "etc/master.cf").read_text(), ports)
+        master = re.sub(r"(?m)^smtp(?= +inet)", f"127.0.0.1:{self.port}", master)
+        master = re.sub(r"(?m)^submission", f"127.0.0.1:{self.submission}", master)
+        master = re.sub(r"(?m)^(\S+ +(?:inet|unix) +\S +\S +)y", r"\1n", master)  # no chroot
+        (folder / "etc/master.cf").write_text(master)
+        # Only the lines from deploy/ have the usual ports.
+        own, _, shipped = (folder / "etc/main.cf").read_text().partition("in_flow_delay = 0")
+        (folder / "etc/main.cf").write_text(f"{own}in_flow_delay = 0{with_ports(shipped, ports)}\n{main}\n")
+        os.utime(folder / "etc/main.cf", (0, 0))  # Or Postfix waits for it to settle.
         # This makes the folders of the queue.
         subprocess.run(["postfix", "-c", folder / "etc", "check"], check=True)
         daemons = subprocess.check_output(
@@ -131,39 +196,25 @@ class Dovecot:
         self.folder, self.imap, self.lmtp = open_folder(), free_port(), free_port()
         self._process = None
 
-    def start(self, daemon, auth_socket=None, mailboxes="maildir", sieve="junk.sieve"):
-        folder, scripts = self.folder, self.folder / "filterd"
-        shutil.copytree(DEPLOY / "dovecot", scripts)
-        for file in scripts.iterdir():
-            text = with_ports(file.read_text(), {10028: daemon.ports["http"]}).replace(
-                "/junk.sieve", f"/{sieve}"
-            )
-            file.write_text(text.replace("/etc/dovecot/filterd", str(scripts)))
-        (scripts / "token").write_text(f"Authorization: Bearer {TOKEN}\n")
+    def start(self, daemon=None, auth_socket=None, mailboxes="maildir", sieve="junk.sieve"):
+        """It files spam in Junk. Moves are not reported."""
+        folder = self.folder
         (folder / "mail").mkdir()
-        for path in folder / "mail", scripts, *scripts.iterdir():
-            shutil.chown(path, "nobody", "nogroup")
+        shutil.copy(DEPLOY / "dovecot" / sieve, folder / "mail/before.sieve")
+        shutil.chown(folder / "mail", "nobody", "nogroup")
+        version = subprocess.check_output(["dovecot", "--version"], text=True)[:3]
+        own = _DOVECOT_SETTINGS[version].format(folder=folder, mailboxes=mailboxes, password=PASSWORD)
         postfix = (
             f"service auth {{\n unix_listener {auth_socket} {{\n mode = 0666\n }}\n}}" if auth_socket else ""
         )
-        (folder / "dovecot.conf").write_text(f"""
+        (folder / "dovecot.conf").write_text(f"""{own}
 base_dir = {folder}/run
 state_dir = {folder}/state
 log_path = {folder}/log
 listen = 127.0.0.1
 protocols = imap lmtp
 ssl = no
-disable_plaintext_auth = no
-mail_location = {mailboxes}:~/mail
 postmaster_address = postmaster@example.org
-passdb {{
-  driver = static
-  args = password={PASSWORD}
-}}
-userdb {{
-  driver = static
-  args = uid=nobody gid=nogroup home={folder}/mail/%u allow_all_users=yes
-}}
 namespace inbox {{
   inbox = yes
   mailbox Junk {{
@@ -187,7 +238,6 @@ service lmtp {{
   }}
 }}
 {postfix}
-!include {scripts}/filterd.conf
 """)
         self._process = subprocess.Popen(["dovecot", "-F", "-c", folder / "dovecot.conf"])
         eventually(lambda: listens(self.imap) and listens(self.lmtp))

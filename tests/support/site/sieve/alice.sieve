@@ -1,0 +1,2 @@
+require ["fileinto", "mailbox", "variables"];
+if exists "List-Id" { fileinto :create "Lists"; }

@@ -1,0 +1,2 @@
+require ["copy", "vnd.dovecot.pipe"];
+pipe :copy "note-archived";
