@@ -18,9 +18,8 @@ def start(site, arrangement, before=""):
     return site
 
 
-@pytest.mark.parametrize("arrangement", ["Postfix milter", "After the queue"])
-def test_a_report_is_learned_and_reaches_its_other_recipients_once(mail_site, arrangement):
-    site = start(mail_site, arrangement)
+def test_a_report_is_learned_and_reaches_its_other_recipients_once(mail_site):
+    site = start(mail_site, "Postfix milter")
     # A namesake of the report address at another domain is somebody else.
     others = [HELP_DESK, BOB, "spam@example.net"]
     assert site.submit(b"Message-ID: <r@example.org>\r\n" + REPORT, [SPAM_AT, *others]).startswith("250")
@@ -35,16 +34,33 @@ def test_a_report_is_learned_and_reaches_its_other_recipients_once(mail_site, ar
     assert "The site's own rule" in site.submit(NEWS, "closed@example.net")
     assert "A report goes to one of" in site.submit(REPORT, "spma@filterd.internal")
 
+
+def test_a_reports_recipients_neither_wait_for_each_other_nor_bounce(mail_site):
+    site = start(mail_site, "After the queue")
     site.stop_filterd()
-    if arrangement == "After the queue":  # A milter that is down holds up submission too.
+    for _ in range(7):
         site.submit(REPORT, ["ham@filterd.internal", HELP_DESK])
-        eventually(
-            lambda: "status=deferred" in site.log("postfix") and len(site.messages("INBOX", HELP_DESK)) == 2
-        )
-        site.start_filterd()
-        site.run("postqueue -f")
-        site.wait_for("INBOX", 2, HELP_DESK)
-        assert site.lessons() == [(ALICE, "ham")] and site.messages("INBOX") == []
+    eventually(lambda: site.log("postfix").count("status=deferred") == 7)
+    # So many failures at once must not make Postfix give the transport a rest.
+    site.run("postqueue -f")
+    eventually(lambda: site.log("postfix").count("status=deferred") == 14)
+    site.submit(REPORT, ["ham@filterd.internal", HELP_DESK])
+    eventually(lambda: site.log("postfix").count("status=deferred") >= 15)
+    eventually(lambda: len(site.messages("INBOX", HELP_DESK)) == 8)
+    site.start_filterd()
+    site.run("postqueue -f")
+    site.wait_for("INBOX", 8, HELP_DESK)
+    assert site.lessons() == [(ALICE, "ham")]
+
+    # Now it is the other recipients' service that is away.
+    site.run("postconf -e master_service_disable=127.0.0.1:10031/inet; postfix reload")
+    site.submit(REPORT, [SPAM_AT, HELP_DESK])
+    eventually(lambda: site.log("postfix").count("status=deferred") == 16)
+    assert site.lessons() == [(ALICE, "spam")]
+    site.run("postconf -X master_service_disable; postfix reload")
+    site.run("postqueue -f")
+    site.wait_for("INBOX", 9, HELP_DESK)
+    assert site.messages("INBOX") == []
 
 
 def test_only_a_logged_in_user_teaches_and_only_as_themselves(mail_site):

@@ -197,7 +197,7 @@ class Dovecot:
         self._process = None
 
     def start(self, daemon=None, auth_socket=None, mailboxes="maildir", sieve="junk.sieve"):
-        """It files spam in Junk. Moves are not reported."""
+        """It files spam in Junk. It reports no moves to `daemon`; a MailSite does."""
         folder = self.folder
         (folder / "mail").mkdir()
         shutil.copy(DEPLOY / "dovecot" / sieve, folder / "mail/before.sieve")
