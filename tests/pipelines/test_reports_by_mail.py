@@ -1,7 +1,5 @@
 """Reports through a real Postfix's submission service."""
 
-import pytest
-
 from tests.support import mail
 from tests.support.mail_site import ALICE, BOB, HELP_DESK
 from tests.support.processes import eventually
