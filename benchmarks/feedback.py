@@ -5,20 +5,16 @@ python -m benchmarks.feedback CORPORA
 
 import argparse
 import os
-import random
 import tempfile
-import time
 from pathlib import Path
 
 from benchmarks.rig import mail
-from filterd import Engine
-from filterd.app import erasure
 from filterd.config import load
 from filterd.evaluation.roc import Roc
-from filterd.learning.selection import Selection
-from filterd.learning.teacher import ADMINISTRATOR
-from filterd.store import columns, records, tables
-from tests.support.processes import Redis, Site
+from filterd.learning.teaching_rules import ADMINISTRATOR
+from filterd.store import columns, tables
+from tests.support.engine import OpenEngine
+from tests.support.processes import Redis
 
 OTHER = {"spam": "ham", "ham": "spam"}
 
@@ -42,13 +38,13 @@ def wrong_reports(engine, redis, pairs):
         f"{len(taught):,} lessons: Redis uses {redis.client.info()['used_memory'] / 2**20:.1f} MB;",
         rates(engine, rest),
     )
-    before, mallory = tables.load(engine.db)[1], Selection(reporter="mallory@example.org")
+    before = tables.load(engine.db)[1]
     for source, pool in ("new mail", rest), ("the administrator's own mail", taught):
         for truth in "ham", "spam":
             for raw in [raw for label, raw in pool if label == truth][:500]:
-                engine.learn(raw, OTHER[truth], mallory.reporter)
+                engine.learn(raw, OTHER[truth], "mallory@example.org")
             harm = rates(engine, rest)
-            erasure.undo(engine, mallory, [lesson.key for lesson in mallory.find(engine.db)])
+            engine.undo(reporter="mallory@example.org")
             exact = columns.equal(before, tables.load(engine.db)[1])
             print(
                 f"one user calls 500 {truth} of {source} {OTHER[truth]}: for others {harm}; undone exactly: {exact}"
@@ -86,33 +82,6 @@ def replays(open_engine, redis, name, pairs):
         print(f"{name} taught by one user alone, for that user: (1-ROCA)% {loss:.3f}")
 
 
-def history(engine, redis, site, pairs):
-    rng, samples = random.Random(1), [engine.check(raw, "a@example.org") for _, raw in pairs[:500]]
-    made = [(engine.checker.record(checked), checked.reading.features) for checked in samples]
-    for _ in range(100_000 // len(made)):
-        fresh = [
-            ({**r, "id": records.new_id(), "users": [f"u{rng.randrange(100)}@example.org"]}, f)
-            for r, f in made
-        ]
-        records.add(engine.db, fresh, 1 << 40)
-    count, size = records.size(engine.db)
-    print(f"history: {count:,} records, charged {size / 2**20:.0f} MB")
-    redis.client.config_set("slowlog-log-slower-than", 0)
-    redis.client.config_set("slowlog-max-len", 10_000)
-    for query in ["--recipient", "u7@example.org"], ["--sender", "nobody@example.net"]:
-        redis.client.slowlog_reset()
-        started = time.perf_counter()
-        found = len(site.json("history", *query))
-        took, longest = (
-            time.perf_counter() - started,
-            max(x["duration"] for x in redis.client.slowlog_get(10_000)),
-        )
-        print(
-            f"`filterd history {query[0]}`: {found:,} found in {took:.2f} s;",
-            f"Redis's longest command {longest / 1000:.1f} ms",
-        )
-
-
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -124,14 +93,13 @@ def main():
         redis = Redis(Path(folder, "redis"))
 
         def open_engine(**settings):
-            return Engine.open(load(os.devnull, {}, redis=redis.url, **settings), follow=False)
+            return OpenEngine.open(load(os.devnull, {}, redis=redis.url, **settings), follow=False)
 
         try:
             with open_engine() as engine:
                 wrong_reports(engine, redis, pairs)
                 for name in "spamassassin", "enron1":
                     replays(open_engine, redis, name, mail.read(corpora, name))
-                history(engine, redis, Site(Path(folder), redis=redis.url), pairs)
         finally:
             redis.kill()
 

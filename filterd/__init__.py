@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from filterd.errors import FilterdError, InputError, TemporaryError
 
 if TYPE_CHECKING:
-    from filterd.app.engine import Engine
+    from filterd.library import Engine
 
 __all__ = ["Engine", "FilterdError", "InputError", "TemporaryError"]
 __version__ = "0.1.0"
@@ -14,7 +14,7 @@ __version__ = "0.1.0"
 def __getattr__(name: str) -> object:
     # Late, so that `filterd --help` need not import NumPy and Redis.
     if name == "Engine":
-        from filterd.app.engine import Engine
+        from filterd.library import Engine
 
         return Engine
     raise AttributeError(name)

@@ -5,9 +5,9 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from filterd import Engine
 from filterd.config import load
 from tests.support import mail
+from tests.support.engine import OpenEngine
 from tests.support.processes import Redis, Site
 from tests.support.servers import Dovecot, Postfix
 from tests.support.smtp import Sink
@@ -85,7 +85,7 @@ def open_engine(start_redis):
 
         def open_one(follow=False, **settings):
             config = load(os.devnull, {}, **{"redis": url} | settings)
-            return stack.enter_context(Engine.open(config, follow=follow))
+            return stack.enter_context(OpenEngine.open(config, follow=follow))
 
         yield open_one
 

@@ -43,7 +43,7 @@ services:
     command: [
       redis-server, --bind, 127.0.0.1, --port, "10379", --requirepass, *redis-password,
       --appendonly, "yes", --appendfsync, always, --save, "",
-      --maxmemory, "${REDIS_MAXMEMORY:-2gb}", --maxmemory-policy, noeviction,
+      --maxmemory, "${REDIS_MAXMEMORY:-3gb}", --maxmemory-policy, noeviction,
     ]
     environment:
       REDISCLI_AUTH: *redis-password

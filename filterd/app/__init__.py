@@ -1,1 +1,33 @@
-"""What can be done with filterd. Listeners and commands call only this layer."""
+"""What can be done with filterd. Listeners and commands call only this layer, through the names here."""
+
+from filterd.app.actors import ADMINISTRATOR, Actor
+from filterd.app.application import App
+from filterd.app.checked import Checked
+from filterd.app.history import HistoryQuery
+from filterd.app.lessons import LessonQuery
+from filterd.app.outcomes import Fate
+from filterd.learning.teaching_rules import Result
+from filterd.policy.decision import Action, Verdict
+from filterd.policy.findings import Finding
+from filterd.policy.marking import Marked
+from filterd.store.history import Record
+from filterd.store.lesson import Source
+from filterd.store.lessons import TooManyReports
+
+__all__ = [
+    "ADMINISTRATOR",
+    "Action",
+    "Actor",
+    "App",
+    "Checked",
+    "Fate",
+    "Finding",
+    "HistoryQuery",
+    "LessonQuery",
+    "Marked",
+    "Record",
+    "Result",
+    "Source",
+    "TooManyReports",
+    "Verdict",
+]

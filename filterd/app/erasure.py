@@ -1,36 +1,59 @@
-"""Take back lessons, and erase a user."""
+"""Remove all that is stored of a user, or of a domain's users."""
 
-from itertools import chain, islice
+from itertools import islice
+from typing import NamedTuple
 
-from filterd.app.engine import Engine
-from filterd.learning.selection import Selection
-from filterd.policy.marking import as_text
-from filterd.store import lessons, maintenance, records
+from filterd.app.actors import Actor
+from filterd.app.history import History
+from filterd.app.lessons import LessonQuery, Lessons
+from filterd.app.parts import Parts
+from filterd.errors import InputError
+from filterd.mail.addresses import Address
+from filterd.store import history, history_migration, lessons, maintenance
+from filterd.store.history import Record
 
 
-def undo(engine: Engine, selection: Selection, keys: list[str]) -> int:
-    pages = (keys[at : at + lessons.PAGE] for at in range(0, len(keys), lessons.PAGE))
-    return sum(engine.teacher.undo(page, selection) for page in pages)
+class Erased(NamedTuple):
+    lessons: int
+    records: int
 
 
-def erase(engine: Engine, user: str) -> tuple[int, int]:
-    """Remove a user's lessons and their part in the history. Returns how many of each there were."""
-    db, selection = engine.db, Selection(reporter=user)
-    undone = undo(engine, selection, [lesson.key for lesson in selection.find(db)])
-    name, erased = as_text(user), 0
+class Erasure:
+    def __init__(self, parts: Parts, taught: Lessons, records: History) -> None:
+        self._parts, self._lessons, self._history = parts, taught, records
 
-    def is_theirs(record: records.Record) -> bool:
-        return name in (engine.reporter(record["sender"]).name, engine.reporter(record["author"]).name)
+    def whom(self, actor: Actor, name: str) -> Address:
+        """The user or `@domain` that `erase` would take this name for."""
+        self._parts.rights.require_administrator(actor)
+        return self._parts.rights.user(actor, name)
 
-    found = chain(records.search(db, name), filter(is_theirs, records.search(db)))
-    while page := list(islice(found, lessons.PAGE)):
-        for record in page:
-            record["users"] = [other for other in record["users"] if other != name]
-            if is_theirs(record):
-                record.update({"sender": "", "author": "", "message_id": "", "tokens": []})
-        # Other recipients still need theirs.
-        records.remove(db, [record["id"] for record in page], [record for record in page if record["users"]])
-        erased += len(page)
-    lessons.forget_rate(db, user)
-    maintenance.remove_traces(db)
-    return undone, erased
+    def erase(self, actor: Actor, name: str) -> Erased:
+        db, user = self._parts.db, self.whom(actor, name)
+        plan = self._lessons.plan_undo(actor, LessonQuery(reporter=name))
+        undone = self._lessons.undo(actor, plan)
+        lessons.forget_rates(db, lambda reporter: user.covers(self._parts.aliases.user(reporter)))
+
+        history_migration.migrate(db)
+        # Every record is looked at: the index has only recipients, under the names that they had then.
+        edited = filter(None, (self._without(user, record) for record in history.search(db)))
+        records = 0
+        while page := list(islice(edited, lessons.PAGE)):
+            history.rewrite(db, page)
+            records += len(page)
+        maintenance.remove_traces(db)
+        if not (undone or records or user.domain) and "." in user.local:
+            raise InputError(f"nothing is stored of the login {user}; for the domain, write @{user}")
+        return Erased(undone, records)
+
+    def _without(self, user: Address, record: Record) -> Record | None:
+        """What the other recipients still need of a record. None if the user had no part in it."""
+        theirs = self._history.among(user, [*record.users, *record.addressed])
+        if self._history.is_from(user, record):
+            record = record._replace(sender="", author="", message_id="", subject="", client="")
+        elif not theirs:
+            return None
+        return record._replace(
+            users=[name for name in record.users if name not in theirs],
+            addressed=[name for name in record.addressed if name not in theirs],
+            tokens=[],  # They quote From and To.
+        )

@@ -1,79 +1,90 @@
 """Work out which messages a feedback message is about."""
 
-import re
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
+from filterd.app.received import Received
 from filterd.errors import InputError
 from filterd.learning.recorder import FLUSH_SECONDS
 from filterd.learning.samples import Sample
 from filterd.mail import reports, stamp
-from filterd.policy.marking import as_text
-from filterd.store import records
+from filterd.store import history
 from filterd.store.connection import Connection
+from filterd.store.history import Record
 
 AS_ATTACHMENT = "forward the message as an attachment"
 
 
+class Reported(NamedTuple):
+    """A message to teach, and what can tell the verdict that it was given."""
+
+    sample: Sample
+    raw: bytes = b""
+    record: Record | None = None
+
+
+def recorded(db: Connection, record: Record | None) -> Reported | None:
+    """The message as filterd saw it, for as long as the history keeps its features."""
+    if not record or (features := history.features(db, record.id)) is None:
+        return None
+    return Reported(Sample(record.identity, features), record=record)
+
+
 def reported(
-    db: Connection, raw: bytes, user: str, sample: Callable[[bytes], Sample]
-) -> tuple[list[Sample], str | None]:
+    db: Connection, raw: bytes, received: Received, sample: Callable[[bytes], Sample]
+) -> tuple[list[Reported], str | None]:
     """The originals, and their label if the report states one. The wrapper is never among them."""
-    user = as_text(user)
     # A redirected copy still has our stamp.
-    if (own_id := stamp.stamp_id(raw)) and (redirected := _received(db, [own_id], user)):
-        return redirected, None
+    if (own_id := stamp.stamp_id(raw)) and (record := received.by_id(own_id)):
+        if not (redirected := recorded(db, record)) and (own := sample(raw)).identity == record.identity:
+            redirected = Reported(own, record=record)
+        return [redirected or _from_history(db, record)], None
     report = reports.read(raw)
     if report.feedback_type is not None and not report.label:
         raise InputError("only the feedback types abuse, fraud, virus and not-spam teach")
-    ids = [*filter(None, [own_id]), *report.filterd_ids]
+    ids = dict.fromkeys([*filter(None, [own_id]), *report.filterd_ids])
 
-    def match() -> list[Sample]:
-        return _received(db, ids, user) or _referred_to(db, report.references, user)
+    def match() -> list[Record]:
+        return [*filter(None, map(received.by_id, ids))] or _referred_to(received, report.references)
 
-    def sample_of(original: bytes) -> Sample:
+    def enclosed(original: bytes) -> Reported:
         # A .msg file has lost the message's own MIME, which the record still knows.
-        record_id = filterd_id(original) if original in report.rebuilt else None
-        recorded = _received(db, [record_id], user) if record_id else []
-        return recorded[0] if recorded else sample(original)
+        known = recorded(db, received.by_stamp(original)) if original in report.rebuilt else None
+        return known or Reported(sample(original), original)
 
     if report.originals:
-        samples = [sample_of(original) for original in report.originals]
+        originals = [*map(enclosed, report.originals)]
         # An inline forward carries along what its subject had attached, which a spammer can choose.
         attached_ids = {
             reports.message_id(stamp.field(original, "Message-ID")) for original in report.originals
         }
         points_elsewhere = ids or not attached_ids.issuperset(report.references[-1:])
-        if points_elsewhere and {one.identity for one in match()} - {one.identity for one in samples}:
+        if points_elsewhere and {one.identity for one in match()} - {
+            one.sample.identity for one in originals
+        }:
             raise InputError(
                 f"this forwards one message and encloses another; {AS_ATTACHMENT} to a new message"
             )
-        return samples, report.label
+        return originals, report.label
 
     if not (found := match()) and (ids or report.references):
         time.sleep(4 * FLUSH_SECONDS)  # A program can report a message before its record is written.
         found = match()
-    if len({match.identity for match in found}) != 1:
+    if len({record.identity for record in found}) != 1:
         raise InputError(f"cannot tell which of your messages this is about; {AS_ATTACHMENT}")
-    return found[:1], report.label
+    return [_from_history(db, found[0])], report.label
 
 
-def filterd_id(raw: bytes) -> str | None:
-    """The X-Filterd-Id of a copy whose headers Outlook may have reordered. Only a record can vouch for it."""
-    value = stamp.field(raw, "X-Filterd-Id").lower()
-    return value.decode() if re.fullmatch(rb"[0-9a-f]{32}", value) else None
+def _from_history(db: Connection, record: Record) -> Reported:
+    if not (found := recorded(db, record)):
+        raise InputError(f"the history no longer has enough of that message to learn from; {AS_ATTACHMENT}")
+    return found
 
 
-def _received(db: Connection, ids: list[str], user: str) -> list[Sample]:
-    found = filter(None, (records.get(db, record_id) for record_id in dict.fromkeys(ids)))
-    return [Sample(record["identity"], features) for record, features in found if user in record["users"]]
-
-
-def _referred_to(db: Connection, references: list[str], user: str) -> list[Sample]:
+def _referred_to(received: Received, references: list[str]) -> list[Record]:
     """The last reference is the forwarded message. The others are its thread, and make it ambiguous."""
     if not references or not references[-1]:
         return []
-    matches = [record for record in records.search(db, user) if record["message_id"] in references]
-    if not any(record["message_id"] == references[-1] for record in matches):
-        return []
-    return _received(db, [record["id"] for record in matches[: reports.MOST_POINTERS]], user)
+    matches = received.with_message_ids(references)
+    return matches if any(record.message_id == references[-1] for record in matches) else []

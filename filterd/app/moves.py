@@ -1,23 +1,15 @@
 """What a user's move of a message between folders teaches."""
 
-import re
-import time
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
-from filterd.app import matching
+from filterd.app.matching import Reported, recorded
+from filterd.app.received import Received, filterd_id, stamped_verdict
 from filterd.learning.samples import Sample
-from filterd.mail import stamp
 from filterd.mail.folder_roles import Role, taught_by_move
 from filterd.policy.decision import Verdict
-from filterd.policy.marking import as_text
-from filterd.store import lessons, records
+from filterd.store import history, lessons
 from filterd.store.connection import Connection
-
-# Nobody rescues mail from Junk after longer than this. An older stamp comes with a migration.
-STAMP_DAYS = 30
-
-_STAMPED_VERDICT = re.compile(rb"^X-(?:Spam|Filterd)-Status:[^:]*\sverdict=(\w+)", re.I | re.M)
 
 
 class Move(NamedTuple):
@@ -35,30 +27,19 @@ class Move(NamedTuple):
 
 
 def moved(
-    db: Connection, raw: bytes, user: str, move: Move, sample: Callable[[bytes], Sample]
-) -> Sample | None:
+    db: Connection, raw: bytes, user: str, received: Received, move: Move, sample: Callable[[bytes], Sample]
+) -> Reported | None:
     """What to teach with the move's label, if anything."""
-    own = sample(raw)
+    own = Reported(sample(raw), raw)
     if not move.is_append:
         return own
-    # Outlook rewrites what it uploads, so the record is nearer to what arrived.
-    found = records.get(db, record_id) if (record_id := matching.filterd_id(raw)) else None
-    if not found:
-        was_spam = _is_stamped_as_spam(raw)
-    elif as_text(user) in found[0]["users"]:
-        own, was_spam = Sample(found[0]["identity"], found[1]), found[0]["verdict"] == Verdict.SPAM
+    if record := received.by_stamp(raw):
+        # Outlook rewrites what it uploads, so the record is nearer to what arrived.
+        own, was_spam = recorded(db, record) or own, record.verdict == Verdict.SPAM
     else:
-        was_spam = False
+        is_anothers = (record_id := filterd_id(raw)) and history.get(db, record_id)
+        was_spam = not is_anothers and stamped_verdict(raw) is Verdict.SPAM
     if move.label == "spam" or was_spam:
         return own
-    said = lessons.get(db, [own.identity + user]).values()
+    said = lessons.get(db, [own.sample.identity + user]).values()
     return own if any(lesson.now.spam_side for lesson in said) else None
-
-
-def _is_stamped_as_spam(raw: bytes) -> bool:
-    record_id = stamp.stamp_id(raw)
-    if not record_id or time.time() - records.time_of(record_id) > STAMP_DAYS * 86400:
-        return False
-    # The ID ends our stamp. What stands below it is the sender's.
-    above = raw[: stamp.LOOKUP_LIMIT].lower().partition(b"\nx-filterd-id:")[0]
-    return _STAMPED_VERDICT.findall(above)[-1:] == [Verdict.SPAM.encode()]

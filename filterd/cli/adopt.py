@@ -3,10 +3,9 @@
 import argparse
 
 from filterd import corpus
+from filterd.app import ADMINISTRATOR
 from filterd.cli import common
 from filterd.config import Config
-from filterd.learning.terms import Terms
-from filterd.store.head import read_head
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,13 +13,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
-    terms = Terms(config)
-    with common.store(config) as db:
-        if differences := terms.model_differences(read_head(db)):
+    with common.app(config, warn=False) as app:
+        if differences := app.maintenance.model_differences(ADMINISTRATOR):
             print(*map(corpus.printable, differences), sep="\n")
             print("Stored lessons keep their tokens and weights. Every host will need the new settings.")
             if not common.confirmed(args):
                 return 1
-        terms.adopt(db)
+        app.maintenance.adopt_model_settings(ADMINISTRATOR)
     print("the store has this config's model settings")
     return 0

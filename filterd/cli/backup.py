@@ -6,11 +6,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from filterd.app import ADMINISTRATOR, App
 from filterd.cli import common
 from filterd.config import Config
 from filterd.errors import InputError
-from filterd.store import maintenance
-from filterd.store.connection import Connection
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,19 +20,19 @@ def run(args: argparse.Namespace, config: Config) -> int:
     file = Path(args.file)
     if file.is_dir():
         raise InputError(f"{file} is a folder; name a file in it")
-    with common.store(config) as db:
+    with common.app(config) as app:
         if args.file == "-":
-            maintenance.backup(db, sys.stdout.buffer)
+            app.maintenance.backup(ADMINISTRATOR, sys.stdout.buffer)
         elif file.exists() and not file.is_file():
             with file.open("wb") as pipe:
-                maintenance.backup(db, pipe)
+                app.maintenance.backup(ADMINISTRATOR, pipe)
         else:
-            _replace(db, file.resolve())
+            _replace(app, file.resolve())
             print(f"wrote {file} ({file.stat().st_size:,} bytes)")
     return 0
 
 
-def _replace(db: Connection, file: Path) -> None:
+def _replace(app: App, file: Path) -> None:
     """An earlier backup of that name stays whole until the new one is."""
     try:
         descriptor, name = tempfile.mkstemp(dir=file.parent, prefix=f".{file.name}.")
@@ -41,7 +40,7 @@ def _replace(db: Connection, file: Path) -> None:
         raise InputError(f"cannot write in {file.parent}: {error.strerror}") from None
     try:
         with os.fdopen(descriptor, "wb") as draft:
-            maintenance.backup(db, draft)
+            app.maintenance.backup(ADMINISTRATOR, draft)
             draft.flush()
             os.fsync(descriptor)
         Path(name).replace(file)

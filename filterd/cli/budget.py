@@ -2,9 +2,9 @@
 
 import argparse
 
+from filterd.app import ADMINISTRATOR
 from filterd.cli import common
 from filterd.config import Config, values
-from filterd.learning import budget, resizing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,16 +14,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
-    with common.engine(config) as engine:
-        resize = resizing.plan(engine.local.head, config, args.size)
+    with common.app(config) as app:
+        resize = app.maintenance.plan_budget(ADMINISTRATOR, args.size)
         if resize.losses:
-            print(f"A budget of {budget.as_text(resize.after)} evicts lessons for good:")
+            print(f"A budget of {values.size_as_text(resize.after)} evicts lessons for good:")
             rows = [(s.source, s.label, f"{s.lessons:,}", f"about {lost:,}") for s, lost in resize.losses]
             common.print_table(("source", "class", "lessons", "would go"), rows)
             if not common.confirmed(args):
                 return 1
-        evicted = resizing.carry_out(engine.db, engine.writer, resize)
-    print(f"the budget is {budget.as_text(resize.after)}; evicted {common.plural(evicted, 'lesson')}")
+        evicted = app.maintenance.set_budget(ADMINISTRATOR, resize)
+    print(f"the budget is {values.size_as_text(resize.after)}; evicted {common.plural(evicted, 'lesson')}")
     if config.budget not in (None, resize.after):
         common.say("the config names another budget; change it there too")
     return 0

@@ -4,20 +4,17 @@ import argparse
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from datetime import datetime
+from unicodedata import east_asian_width
 
 from filterd import corpus
-from filterd.app.engine import Engine
+from filterd.app import ADMINISTRATOR, App
 from filterd.cli.sources import Sources
 from filterd.config import Config, values
 from filterd.errors import InputError
-from filterd.learning import alarms
-from filterd.learning.opening import describe, open_store
-from filterd.store import records
-from filterd.store.connection import Connection
-from filterd.store.lesson import Features
 
+USER = "ADDRESS|@DOMAIN"
 PATH_HELP = "a message, an mbox, a Maildir, a folder of messages, or - for standard input"
 TIME_HELP = "a local time such as 2027-01-31T09:00, or an age such as 2h or 3d"
 
@@ -26,16 +23,12 @@ def say(text: str) -> None:
     print(f"filterd: {corpus.printable(text)}", file=sys.stderr)
 
 
-def store(config: Config) -> AbstractContextManager[Connection]:
-    say(f"store: {describe(config)}")
-    return open_store(config)
-
-
 @contextmanager
-def engine(config: Config) -> Iterator[Engine]:
-    say(f"store: {describe(config)}")
-    with Engine.open(config, follow=False) as opened:
-        for alarm in alarms.standing(opened.db, config, opened.local.head):
+def app(config: Config, warn: bool = True) -> Iterator[App]:
+    """`warn` is off for the commands that show or end the store's alarms themselves."""
+    say(f"store: {App.describe_store(config)}")
+    with App.open(config) as opened:
+        for alarm in opened.overview.alarms(ADMINISTRATOR) if warn else ():
             say(f"warning: {alarm}")
         yield opened
 
@@ -58,12 +51,6 @@ def readable(items: Iterable[corpus.Item], sources: Sources) -> Iterator[tuple[c
             sources.problem(str(error))
         else:
             yield item, raw
-
-
-def record(db: Connection, record_id: str) -> tuple[records.Record, Features]:
-    if not (found := records.get(db, record_id.strip().lower())):
-        raise InputError(f"no record has the ID {record_id!r}; it may have expired, or history may be off")
-    return found
 
 
 def moment(text: str) -> float:
@@ -105,9 +92,15 @@ def confirmed(args: argparse.Namespace) -> bool:
 
 def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     lines = [heading, *([corpus.printable(str(cell)) for cell in row] for row in rows)]
-    widths = [min(40, max(map(len, column))) for column in zip(*lines, strict=True)]
+    widths = [min(40, max(map(_width, column))) for column in zip(*lines, strict=True)]
     for line in lines:
-        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+        cells = (cell + " " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True))
+        print("  ".join(cells).rstrip())
+
+
+def _width(text: str) -> int:
+    """On a terminal, where a Chinese character takes two columns."""
+    return len(text) if text.isascii() else len(text) + sum(east_asian_width(char) in "WF" for char in text)
 
 
 def plural(count: int, noun: str) -> str:

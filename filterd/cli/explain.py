@@ -5,10 +5,11 @@ import json
 from typing import Any
 
 from filterd import corpus
+from filterd.app import ADMINISTRATOR
+from filterd.app.history import describe
 from filterd.cli import check, common
 from filterd.config import Config
 from filterd.errors import InputError
-from filterd.store import records
 
 SHOWN = 20
 
@@ -24,23 +25,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, config: Config) -> int:
     if args.id is not None:
-        with common.store(config) as db:
-            record, _ = common.record(db, args.id)
-        personal = record["model_score"] - record["shared_score"]
-        _show(
-            args,
-            {**record, "time": common.local_time(records.time_of(record["id"]))},
-            personal,
-            record["tokens"],
-        )
+        with common.app(config) as app:
+            record = app.history.get(ADMINISTRATOR, args.id)
+        facts = describe(record) | {"time": common.local_time(record.time)}
+        _show(args, facts, record.model_score - record.shared_score, record.tokens)
         return 0
     found = common.listed([args.path])
     if not found.items and not found.problems:
         raise InputError(f"{args.path}: found no message")
-    with common.engine(config) as engine:
-        check.warn_if_unable(engine)
+    with common.app(config) as app:
+        check.load_model(app)
         for item, raw in common.readable(found.items, found):
-            checked = engine.check(raw, args.user, args.sender, args.client)
+            checked = app.filtering.check(ADMINISTRATOR, raw, args.user, args.sender, args.client)
             shared = checked.shared_score
             facts = {"path": item.name, **checked.summary(), "shared_score": round(shared, 2)}
             tokens = checked.tokens(None if args.all else SHOWN)
@@ -59,6 +55,10 @@ def _show(
         "message": facts.get("path") or f"{facts['message_id']} at {facts['time']}",
         "from": facts.get("sender") or facts.get("author"),
         "to": ", ".join(facts.get("users", ())),
+        "subject": facts.get("subject"),
+        "client": facts.get("client"),
+        "listener": facts.get("listener"),
+        "queue ID": facts.get("queue_id"),
         "verdict": f"{facts['verdict']} ({facts['action']})",
         "score": f"{facts['score']:.2f}; spam from {facts['tag_at']:g}",
         "category": facts.get("category"),
@@ -69,6 +69,10 @@ def _show(
     for name, value in rows.items():
         if value:
             print(corpus.printable(f"{name:9} {value}"))
+    if facts["findings"]:
+        print("\n   points  finding")
+    for finding in facts["findings"]:
+        print(corpus.printable(f"{finding['points']:+9.2f}  {finding['name']}: {finding['reason']}"))
     if tokens:
         print("\n   weight  token")
     for token, weight in tokens:

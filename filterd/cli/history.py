@@ -1,25 +1,25 @@
 """filterd history"""
 
 import argparse
+import dataclasses
 import json
 from itertools import islice
 
+from filterd.app import ADMINISTRATOR, HistoryQuery, Record, Verdict, paging
+from filterd.app.history import describe
 from filterd.cli import common
 from filterd.config import Config
-from filterd.mail.addresses import user_of
-from filterd.policy.decision import Verdict
-from filterd.policy.marking import as_text
-from filterd.store import records
 
 SHOWN = 100
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--recipient", "--to", metavar="ADDRESS")
-    parser.add_argument(
-        "--sender", "--from", metavar="ADDRESS", help="envelope or From address, or a @domain"
-    )
+    parser.add_argument("--recipient", "--to", metavar=common.USER)
+    parser.add_argument("--sender", "--from", metavar=common.USER, help="in the envelope or in From")
+    parser.add_argument("--subject", metavar="TEXT", help="some of it, in any letter case")
     parser.add_argument("--message-id", metavar="ID")
+    parser.add_argument("--queue-id", metavar="ID", help="as in the mail server's log")
+    parser.add_argument("--client", metavar="IP", help="the sending host")
     parser.add_argument("--verdict", choices=[verdict.value for verdict in Verdict])
     parser.add_argument(
         "--disagree", action="store_true", help="where, in observe mode, the other filter differed"
@@ -32,49 +32,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
-    user = as_text(user_of(args.recipient, config.aliases)) if args.recipient else ""
-    sender = as_text((args.sender or "").strip().lower())
-    message_id = (args.message_id or "").strip().strip("<>")
-
-    def matches(record: records.Record) -> bool:
-        senders = record["sender"].lower(), record["author"].lower()
-        is_spam = record["verdict"] == Verdict.SPAM
-        return (
-            args.verdict in (None, record["verdict"])
-            and (
-                not sender or sender in senders or any(s.endswith("@" + sender.lstrip("@")) for s in senders)
-            )
-            and message_id in ("", record["message_id"].strip("<>"))
-            and (not args.disagree or record["other"] == ("ham" if is_spam else "spam"))
-        )
-
+    query = HistoryQuery(
+        **{field.name: getattr(args, field.name) for field in dataclasses.fields(HistoryQuery)}
+    )
     limit = args.limit if args.limit is not None else 0 if args.json else SHOWN
-    with common.store(config) as db:
-        found = filter(matches, records.search(db, user, args.since or 0, args.until, message_id or sender))
-        found = islice(found, limit if limit > 0 else None)  # type: ignore[assignment]
+    size = min(limit, paging.SIZE) if limit > 0 else paging.SIZE
+    with common.app(config) as app:
+        every = paging.every(lambda cursor: app.history.search(ADMINISTRATOR, query, cursor, size))
+        found = islice(every, limit if limit > 0 else None)
         if args.json:
             for record in found:
-                print(json.dumps({"time": common.local_time(records.time_of(record["id"])), **record}))
+                print(json.dumps({"time": common.local_time(record.time), **describe(record)}))
             return 0
         rows = [_row(record) for record in found]
     if not rows:
         common.say("no record matches" if config.history else "history is off")
         return 0
-    common.print_table(("time", "id", "verdict", "score", "from", "to", "message-id"), reversed(rows))
+    common.print_table(
+        ("time", "id", "verdict", "score", "from", "to", "subject", "message-id"), reversed(rows)
+    )
     if len(rows) == limit:
         common.say(f"these are the newest {limit}; --limit 0 shows all")
     return 0
 
 
-def _row(record: records.Record) -> tuple[str, ...]:
-    verdict = record["verdict"] + (f" (other: {record['other']})" if record["other"] else "")
-    when, sender = common.local_time(records.time_of(record["id"])), record["author"] or record["sender"]
+def _row(record: Record) -> tuple[str, ...]:
+    verdict = record.verdict + (f" (other: {record.other})" if record.other else "")
     return (
-        when,
-        record["id"],
+        common.local_time(record.time),
+        record.id,
         verdict,
-        f"{record['score']:.2f}",
-        sender,
-        ",".join(record["users"]),
-        record["message_id"],
+        f"{record.score:.2f}",
+        record.author or record.sender,
+        ",".join(record.users),
+        record.subject[:40],
+        record.message_id,
     )

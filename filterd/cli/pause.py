@@ -2,9 +2,9 @@
 
 import argparse
 
+from filterd.app import ADMINISTRATOR
 from filterd.cli import common
 from filterd.config import Config
-from filterd.store import maintenance
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, config: Config) -> int:
     pausing = args.command == "pause"
-    with common.store(config) as db:
-        maintenance.set_paused(db, pausing)
+    with common.app(config) as app:
+        app.maintenance.set_paused(ADMINISTRATOR, pausing)
     print("paused: mail passes untagged, and users' reports wait" if pausing else "resumed")
     return 0

@@ -2,10 +2,9 @@
 
 import argparse
 
+from filterd.app import ADMINISTRATOR
 from filterd.cli import common
 from filterd.config import Config
-from filterd.store import maintenance
-from filterd.store.head import read_head
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,11 +12,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
-    with common.store(config) as db:
-        lessons = common.plural(sum(read_head(db).by_share("count").values()), "lesson")
+    with common.app(config, warn=False) as app:
+        lessons = common.plural(app.maintenance.count_lessons(ADMINISTRATOR), "lesson")
         print(f"This discards {lessons}, and every running daemon drops its copy of the model.")
         if not common.confirmed(args):
             return 1
-        maintenance.reset(db)
+        app.maintenance.reset(ADMINISTRATOR)
     print("the model is empty")
     return 0

@@ -4,10 +4,10 @@ import argparse
 import sys
 from pathlib import Path
 
+from filterd.app import ADMINISTRATOR
 from filterd.cli import common
-from filterd.config import Config
+from filterd.config import Config, values
 from filterd.errors import InputError
-from filterd.learning import budget, resizing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,11 +22,12 @@ def run(args: argparse.Namespace, config: Config) -> int:
         file = sys.stdin.buffer if args.file == "-" else Path(args.file).open("rb")  # noqa: SIM115
     except OSError as error:
         raise InputError(f"cannot read {args.file}: {error.strerror}") from None
-    with file, common.store(config) as db:
-        count, raised = resizing.restore(
-            db, config, file, "standard input" if args.file == "-" else args.file, args.replace
-        )
+    with file, common.app(config, warn=False) as app:
+        name = "standard input" if args.file == "-" else args.file
+        count, raised = app.maintenance.restore(ADMINISTRATOR, file, name, args.replace)
     print(f"restored {common.plural(count, 'lesson')}")
     if raised:
-        print(f"raised the budget to {budget.as_text(raised)} to hold them; `filterd budget SIZE` lowers it")
+        print(
+            f"raised the budget to {values.size_as_text(raised)} to hold them; `filterd budget SIZE` lowers it"
+        )
     return 0

@@ -10,7 +10,7 @@ LISTENERS = ("listen", "feedback_listen", "http_listen", "spamd_listen", "milter
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    flags = {"relay": "NEXT_HOP"} | dict.fromkeys(LISTENERS, "HOST:PORT")
+    flags = {"relay": "NEXT_HOP"} | dict.fromkeys(LISTENERS, "HOST:PORT|unix:PATH")
     add_settings(parser, flags | {"workers": "N", "reject_at": "SCORE", "observe": ""})
 
 

@@ -6,12 +6,12 @@ import json
 from typing import TYPE_CHECKING
 
 from filterd import corpus
+from filterd.app import ADMINISTRATOR, Verdict
 from filterd.cli import common, measuring, progress
 from filterd.cli.compare import add_sampling
 from filterd.config import Config
 from filterd.errors import InputError
 from filterd.evaluation import describe
-from filterd.policy.decision import Verdict
 
 if TYPE_CHECKING:
     from filterd.lab.campaigns import Campaign
@@ -48,11 +48,12 @@ def run(args: argparse.Namespace, config: Config) -> int:
         common.say(f"took a sample of {len(items):,} from {len(found.items):,}")
 
     wording, documents = campaigns.Wording(config), []
-    with common.engine(config) as engine:
-        if not (scoring := engine.local.model.trained and not engine.local.paused):
+    with common.app(config) as app:
+        app.load_model()
+        if not (scoring := app.is_trained and not app.is_paused):
             common.say("the model is untrained or paused, so there is no share caught")
         for item, raw in common.readable(progress.bar(items, "Reading"), found):
-            checked = engine.check(raw)
+            checked = app.filtering.check(ADMINISTRATOR, raw)
             caught = checked.verdict is Verdict.SPAM if scoring else None
             documents.append(
                 campaigns.Document(item.name, describe.title(checked.raw), wording(checked.raw), caught)

@@ -1,21 +1,17 @@
 """filterd train"""
 
 import argparse
-import os
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from pathlib import Path
 
 from filterd import corpus
-from filterd.app.engine import Engine
+from filterd.app import ADMINISTRATOR, App, Result
+from filterd.app.imports import Import, Taught
 from filterd.cli import common, progress, sources
 from filterd.config import Config, values
 from filterd.errors import InputError
-from filterd.learning.samples import Sample, in_bulk
-from filterd.learning.teacher import ADMINISTRATOR, GUESSER, Reporter, Result, check_labels
-from filterd.store.lessons import PAGE
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,11 +31,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         action="extend",
         default=[],
-        help="unsorted ham and spam: guess its labels, and learn the surest (needs the lab extra)",
+        help="unsorted ham and spam: guess its labels, and learn the surest",
     )
     parser.add_argument("--max-age", metavar="AGE", help="leave out mail older than this, such as 180d")
     parser.add_argument("--dry-run", action="store_true", help="count what would be learned, and stop")
-    parser.add_argument("--user", metavar="ADDRESS", help="teach as this user, not as the administrator")
+    parser.add_argument(
+        "--user", metavar=common.USER, help="teach as this user or domain, not as the administrator"
+    )
     parser.add_argument("--id", nargs="+", action="extend", help="reverse the verdict with this X-Filterd-Id")
     parser.add_argument(
         "--as", dest="label", metavar="CLASS", help="with --id: teach this class, whatever the verdict"
@@ -53,7 +51,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
         raise InputError("--as goes with --id")
     found = _labelled(args, config)
     items = _recent(found.items, args.max_age)
-    check_labels((str(item.label) for item in items), config)
+    config.check_labels(str(item.label) for item in items)
     if args.unlabelled:
         _guess(args, config, items, found)
     elif not items:
@@ -61,8 +59,8 @@ def run(args: argparse.Namespace, config: Config) -> int:
     elif args.dry_run:
         print(f"would learn {_tally(str(item.label) for item in items)}")
     else:
-        with common.engine(config) as engine:
-            teach(engine, _read(engine, items, found), engine.reporter(args.user))
+        with common.app(config) as app:
+            _teach(app, app.imports.start(ADMINISTRATOR, args.user), _read(app, items, found))
     if found.problems:
         common.say(f"{common.plural(found.problems, 'file')} could not be read")
     return 1 if found.problems else 0
@@ -72,7 +70,7 @@ def _labelled(args: argparse.Namespace, config: Config) -> sources.Sources:
     named = [(label, path) for label, *paths in args.classes for path in paths]
     if any(len(words) < 2 for words in args.classes):
         raise InputError("--class takes a name and then the mail, as in `--class phishing ~/Maildir/.Phish`")
-    check_labels((label for label, _ in named), config)
+    config.check_labels(label for label, _ in named)
     if [*sources.paths(args), *(path for _, path in named), *args.unlabelled].count("-") > 1:
         raise InputError("standard input (-) can be read only once")
     found = sources.load(args) if sources.paths(args) or not (named or args.unlabelled) else sources.Sources()
@@ -86,42 +84,40 @@ def _labelled(args: argparse.Namespace, config: Config) -> sources.Sources:
     return found
 
 
-def _read(engine: Engine, items: list[corpus.Item], found: sources.Sources) -> Iterator[tuple[str, Sample]]:
+def _read(app: App, items: list[corpus.Item], found: sources.Sources) -> Iterator[Taught]:
     # A lesson's weight depends on what came before, so the classes must arrive mixed.
     shown = progress.bar(corpus.interleave(items), "Learning")
     mail = ((str(item.label), raw) for item, raw in common.readable(shown, found))
-    return in_bulk(engine.tokenizer, engine.config.subject_tag, mail)
+    return app.imports.read(mail)
 
 
 def _guess(
     args: argparse.Namespace, config: Config, items: list[corpus.Item], found: sources.Sources
 ) -> None:
-    from filterd.lab import em
-
     if args.user:
         raise InputError("--unlabelled teaches the shared model, so it does not go with --user")
     mailbox = common.listed(args.unlabelled)
     found.problems += mailbox.problems
     if not (unlabelled := _recent(mailbox.items, args.max_age)):
         raise InputError("found no unlabelled message")
-    with common.engine(config) as engine:
-        labelled = list(_read(engine, items, found))
-        guesser = em.Guesser(engine, labelled, (sample for _, sample in _read(engine, unlabelled, found)))
-        if guesser.lacks_spam:
+    with common.app(config) as app:
+        labelled = list(_read(app, items, found))
+        guesses = app.imports.guess(
+            ADMINISTRATOR,
+            labelled,
+            (sample for _, sample in _read(app, unlabelled, found)),
+            lambda rounds: progress.bar(rounds, "Guessing", " rounds"),
+        )
+        if guesses.lacks_spam:
             common.say("too little of the unlabelled mail looks like your spam, so nothing is guessed")
-        guesses = guesser.guess(lambda rounds: progress.bar(rounds, "Guessing", " rounds"))
         if args.dry_run:
-            for verb, taught in ("learn", labelled), ("guess", guesses):
+            for verb, taught in ("learn", labelled), ("guess", guesses.sure):
                 print(f"would {verb} {_tally(label for label, _ in taught) or 'nothing'}")
             return
-        teach(engine, labelled, ADMINISTRATOR)
-        # An earlier run may have guessed at a message that this one doubts.
-        doubted = list({one.identity for one in guesser.samples} - {one.identity for _, one in guesses})
-        for at in range(0, len(doubted), PAGE):
-            engine.teacher.forget(doubted[at : at + PAGE], GUESSER)
-        teach(engine, guesses, GUESSER)
-    print(f"left {common.plural(len(doubted), 'doubtful message')} unlabelled")
-    if guesses:
+        _teach(app, app.imports.start(ADMINISTRATOR), labelled)
+        _teach(app, app.imports.start_guesses(ADMINISTRATOR, guesses), guesses.sure, "guessed")
+    print(f"left {common.plural(len(guesses.doubted), 'doubtful message')} unlabelled")
+    if guesses.sure:
         common.say(
             "some guesses will be wrong: look at what is tagged before you reject or discard any of it"
         )
@@ -131,32 +127,28 @@ def _tally(labels: Iterable[str]) -> str:
     return ", ".join(f"{count:,} {label}" for label, count in sorted(Counter(labels).items()))
 
 
-def teach(engine: Engine, taught: Iterable[tuple[str, Sample]], reporter: Reporter) -> None:
-    """Store the lessons as one import, and say what came of it, even if it is cut short."""
-    batch = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
-    results: Counter[tuple[Result, str]] = Counter()
-    taught, engine.writer.evicted = iter(taught), 0
+def _teach(app: App, run: Import, taught: Iterable[Taught], learned: str = "learned") -> None:
+    """Say what came of the import, even if it is cut short. Its ID comes first, in case it is killed."""
+    common.say(f"starting; `filterd undo --import {run.id}` takes back what this import learns")
     try:
-        while page := list(islice(taught, PAGE)):
-            results.update(
-                zip(engine.teacher.learn(page, reporter, batch), (label for label, _ in page), strict=True)
-            )
-            engine.writer.fold_if_due(engine.writer.head, bulk=True)
+        run.learn(taught)
     finally:
-        for result, verb in (
-            (Result.LEARNED, "guessed" if reporter is GUESSER else "learned"),
-            (Result.RELABELLED, "relabelled as"),
-            (Result.UNCHANGED, "already knew"),
-        ):
-            if parts := [
-                f"{count:,} {label}" for (kind, label), count in sorted(results.items()) if kind is result
-            ]:
-                print(corpus.printable(f"{verb} {', '.join(parts)}"))
-        if engine.writer.evicted:
-            print(f"evicted {common.plural(engine.writer.evicted, 'old lesson')} to stay inside the budget")
-        if any(result is not Result.UNCHANGED for result, _ in results):
-            print(f"to take it back: filterd undo --import {batch}")
-    if not engine.local.model.trained:
+        verbs = {
+            Result.LEARNED: learned,
+            Result.RELABELLED: "relabelled as",
+            Result.UNCHANGED: "already knew",
+        }
+        for result, verb in verbs.items():
+            counts = sorted((label, count) for (kind, label), count in run.results.items() if kind is result)
+            if counts:
+                print(
+                    corpus.printable(f"{verb} {', '.join(f'{count:,} {label}' for label, count in counts)}")
+                )
+        if run.evicted:
+            print(f"evicted {common.plural(run.evicted, 'old lesson')} to stay inside the budget")
+        if any(result is not Result.UNCHANGED for result, _ in run.results):
+            print(f"to take it back: filterd undo --import {run.id}")
+    if app.has_model and not app.is_trained:
         common.say("the model is still untrained: it needs both ham and spam")
 
 
@@ -175,15 +167,15 @@ def _recent(items: list[corpus.Item], age: str | None) -> list[corpus.Item]:
 def _correct(args: argparse.Namespace, config: Config) -> int:
     if sources.paths(args) or args.classes or args.unlabelled:
         raise InputError("--id takes no files; name the class with --as")
-    with common.engine(config) as engine:
+    with common.app(config) as app:
         taught = []
         for record_id in args.id:
-            record, features = common.record(engine.db, record_id)
-            label = args.label or ("ham" if record["verdict"] == "spam" else "spam")
+            record = app.history.get(ADMINISTRATOR, record_id)
+            label = args.label or ("ham" if record.verdict == "spam" else "spam")
+            taught.append(app.imports.recorded(record, label))
             print(
-                f"{record['id']} was {record['verdict']}; {'would teach' if args.dry_run else 'teaching'} it as {label}"
+                f"{record.id} was {record.verdict}; {'would teach' if args.dry_run else 'teaching'} it as {label}"
             )
-            taught.append((label, Sample(record["identity"], features)))
         if not args.dry_run:
-            teach(engine, taught, engine.reporter(args.user))
+            _teach(app, app.imports.start(ADMINISTRATOR, args.user), taught)
     return 0

@@ -1,13 +1,10 @@
 """filterd undo"""
 
 import argparse
-from collections import Counter
 
-from filterd.app import erasure
+from filterd.app import ADMINISTRATOR
 from filterd.cli import common, lessons
 from filterd.config import Config
-from filterd.errors import InputError
-from filterd.learning.selection import Selection
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,31 +13,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
-    chosen = lessons.selection(args, config)
-    if chosen == Selection() or "" in (chosen.reporter, chosen.batch, chosen.identity):
-        raise InputError(
-            "say which lessons, with --reporter, --source, --label, --import, --message or --since"
-        )
-    with common.engine(config) as engine:
-        keys, groups, returning = [], Counter[tuple[str, str, str]](), 0
-        for lesson in chosen.find(engine.db, replaced_too=True):
-            keys.append(lesson.key)
-            is_current = chosen.has(lesson, lesson.now)
-            groups[
-                lesson.now.source,
-                lesson.reporter or "-",
-                lesson.now.label if is_current else "(since relabelled)",
-            ] += 1
-            returning += is_current and bool(chosen.leaves(lesson))
-        if not keys:
+    with common.app(config) as app:
+        plan = app.lessons.plan_undo(ADMINISTRATOR, lessons.query_of(args))
+        if not plan.keys:
             common.say("no lesson matches")
             return 0
-        common.print_table(
-            ("source", "reporter", "class", "lessons"), ((*g, n) for g, n in sorted(groups.items()))
-        )
-        restored = f"; {returning:,} will go back to an earlier label" if returning else ""
-        print(f"This takes back {common.plural(len(keys), 'lesson')}{restored}.")
+        rows = [
+            (source, reporter or "-", label or "(since relabelled)", count)
+            for (source, reporter, label), count in plan.counts.items()
+        ]
+        common.print_table(("source", "reporter", "class", "lessons"), sorted(rows))
+        restored = f"; {plan.returning:,} will go back to an earlier label" if plan.returning else ""
+        print(f"This takes back {common.plural(len(plan.keys), 'lesson')}{restored}.")
         if not common.confirmed(args):
             return 1
-        print(f"took back {common.plural(erasure.undo(engine, chosen, keys), 'lesson')}")
+        print(f"took back {common.plural(app.lessons.undo(ADMINISTRATOR, plan), 'lesson')}")
     return 0

@@ -2,10 +2,9 @@
 
 import argparse
 
+from filterd.app import ADMINISTRATOR
 from filterd.cli import common
 from filterd.config import Config
-from filterd.learning import alarms
-from filterd.store import maintenance
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,13 +13,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
-    with common.store(config) as db:
+    with common.app(config, warn=False) as app:
         if args.rebuild:
-            print(f"rebuilt the tables from {common.plural(maintenance.rebuild(db), 'lesson')}")
-        count, faults = maintenance.verify(db)
+            print(
+                f"rebuilt the tables from {common.plural(app.maintenance.rebuild(ADMINISTRATOR), 'lesson')}"
+            )
+        count, faults = app.maintenance.verify(ADMINISTRATOR)
         if args.accept_loss:
-            maintenance.accept_loss(db)
-        for damage in alarms.damage(db):
+            app.maintenance.accept_loss(ADMINISTRATOR)
+        for damage in app.maintenance.damage(ADMINISTRATOR):
             common.say(damage)
     for fault in faults:
         print(f"fault: {fault}")

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from filterd.config.schema import FORGET, Config
-from filterd.config.toml_tables import read_table
+from filterd.config.toml_tables import RENAMED, read_table
 from filterd.errors import InputError
+from filterd.policy.thresholds import OFF
 
 SYSTEM_FILE = Path("/etc/filterd/filterd.toml")
 READERS = {field.name: field.metadata["read"] for field in dataclasses.fields(Config)}
@@ -23,9 +24,8 @@ def load(file: Path | str | None = None, environment: Mapping[str, str] = os.env
     settings: dict[str, Any] = {}
     for layer in (_from_file(Path(file)) if file else {}, _from_environment(environment), _from_flags(flags)):
         if "state_dir" in layer:
-            settings.pop(
-                "redis", None
-            )  # Asking for a folder means the store in it, whatever a weaker layer says.
+            # Asking for a folder means the store in it, whatever a weaker layer says.
+            settings.pop("redis", None)
         settings.update(layer)
     config = Config(**settings)
     if "tag_at" not in settings and config.reject_at is not None:
@@ -51,7 +51,7 @@ def _from_environment(environment: Mapping[str, str]) -> dict[str, Any]:
         if not name.startswith("FILTERD_") or name == "FILTERD_CONFIG" or not value:
             continue
         key = name.removeprefix("FILTERD_").lower()
-        if key in READERS:
+        if (key := RENAMED.get(key, key)) in READERS:
             settings[key] = _read(key, value, name)
         # Only near misses are errors: Kubernetes sets FILTERD_PORT and the like for a service of that name.
         elif nearest := difflib.get_close_matches(key, READERS, n=1, cutoff=0.75):
@@ -60,6 +60,7 @@ def _from_environment(environment: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _from_flags(flags: Mapping[str, Any]) -> dict[str, Any]:
+    flags = {RENAMED.get(key, key): value for key, value in flags.items()}
     if unknown := flags.keys() - READERS.keys():
         raise InputError(f"unknown setting {min(unknown)!r}")
     return {
@@ -78,14 +79,19 @@ def _read(key: str, value: Any, source: str) -> Any:
 
 def _check(config: Config) -> None:
     """What no single value shows."""
-    for domain, own in {"": {}, **config.thresholds}.items():
-        tag_at = config.tag_at_in(own)
-        for key in ("reject_at", "quarantine_at"):
-            if (at := own.get(key, getattr(config, key))) is not None and at < tag_at:
-                where = f" for {domain}" if domain else ""
-                raise InputError(f"{key} ({at:g}) is below tag_at ({tag_at:g}){where}; it acts on spam only")
-    if config.quarantine_at is not None and not config.quarantine:
-        raise InputError("quarantine_at needs a quarantine address")
+    for name, own in config.policy().thresholds.every():
+        where, table = (f" for {name}", config.thresholds[name]) if name else ("", vars(config))
+        for key, at in ("reject_at", own.reject_at), ("quarantine_at", own.quarantine_at):
+            if at < own.tag_at:
+                raise InputError(
+                    f"{key} ({at:g}) is below tag_at ({own.tag_at:g}){where}; it acts on spam only"
+                )
+        if table.get("quarantine_at") not in (None, OFF) and not config.quarantine:
+            raise InputError(f"quarantine_at{where} needs a quarantine address")
+    if config.tls_key and not config.tls_cert:
+        raise InputError("tls_key needs tls_cert")
+    if config.relay_ca and config.relay_tls == "off":
+        raise InputError('relay_ca has no effect with relay_tls = "off"; remove one of them')
     if config.max_in_flight < config.max_message_size:
         raise InputError("max_in_flight must be at least max_message_size")
     if config.classes.get("ham", "ham") != "ham" or config.classes.get("spam", "spam") != "spam":

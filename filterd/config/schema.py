@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from filterd.config import accounts, toml_tables
 from filterd.config import values as v
 from filterd.config.values import Endpoint, Relay
-from filterd.policy.rules import LOOPBACK, Network, Rule
+from filterd.errors import InputError
+from filterd.mail.addresses import Address
+from filterd.mail.aliases import Aliases
+from filterd.mail.envelope import LOOPBACK, Network
+from filterd.policy.decision import Policy
+from filterd.policy.rules import Rule
+from filterd.policy.thresholds import ThresholdTables
 
 if TYPE_CHECKING:
     from filterd.bayes import Settings
@@ -35,7 +41,6 @@ def setting(topic: str, read: Callable[[Any], T], default: object, about: str) -
 
 NETWORKS = v.list_of(v.network)
 LISTENER = v.or_off(v.endpoint)
-SCORE = v.or_off(v.number)
 
 
 # fmt: off
@@ -72,18 +77,17 @@ class Config:
 
     tag_at: float = setting("Verdicts", v.number, 5.0,
         "Score from which mail is spam. Unless you set it, a lower `reject_at` lowers it too.")
-    reject_at: float | None = setting("Verdicts", SCORE, None,
+    reject_at: float | None = setting("Verdicts", v.or_off(v.number), None,
         "Score from which mail is refused. Leave it unset behind a queue, where a refusal bounces "
         "to a forged sender.")
     quarantine: str | None = setting("Verdicts", v.address, None,
         "Address that gets spam in place of its recipients.")
-    quarantine_at: float | None = setting("Verdicts", SCORE, None,
-        "Score from which mail goes to `quarantine`. Unset, all spam does.")
+    quarantine_at: float | None = setting("Verdicts", toml_tables.score_or_off, None,
+        "Score from which mail goes to `quarantine`. Unset, all spam does; with `off`, none.")
     subject_tag: str | None = setting("Verdicts", v.text, None,
         'Text to put before the subject of spam, such as `"[SPAM]"`. It breaks DKIM signatures.')
-    thresholds: dict[str, dict[str, float | None]] = setting("Verdicts",
-        v.table_of(v.lower, toml_tables.thresholds), {},
-        "`tag_at`, `reject_at` and `quarantine_at` by recipient domain.")
+    thresholds: dict[Address, dict[str, float]] = setting("Verdicts", toml_tables.thresholds, {},
+        "`tag_at`, `reject_at` and `quarantine_at` for a domain or a user.")
     rules: tuple[Rule, ...] = setting("Verdicts", v.list_of(toml_tables.rule), [],
         "Site rules, as `[[rules]]` tables.")
     observe: bool = setting("Verdicts", v.boolean, False,
@@ -100,7 +104,7 @@ class Config:
         "Name in greetings and `Received`. Unset, the machine's name.")
     clients: tuple[Network, ...] = setting("SMTP proxy", NETWORKS, [],
         "Networks beside loopback that may relay to any address, and use the milter and spamd.")
-    domains: tuple[str, ...] = setting("SMTP proxy", v.list_of(v.lower), [],
+    domains: tuple[str, ...] = setting("SMTP proxy", v.list_of(v.domain), [],
         "Our own domains: any client may send mail to these.")
     xforward_peers: tuple[Network, ...] = setting("SMTP proxy", NETWORKS, LOCAL,
         "Networks whose XFORWARD is believed.")
@@ -134,11 +138,14 @@ class Config:
         "Spam-trap addresses. Mail for them on the feedback listener is learned whole, as spam.")
     reports_per_hour: int = setting("Feedback", v.count, 2000,
         "Most lessons that one user or trap may give in an hour. More are deferred.")
-    user_pull: int = setting("Feedback", v.count, 25,
+    user_quota: int = setting("Feedback", v.count, 25,
         "Most lessons of one class, in any 30 days, that one user or trap adds to the shared model. "
         "It rises to 1% of the administrator's lessons of that class, once that is more.")
-    aliases: dict[str, str] = setting("Feedback", v.table_of(v.lower, v.lower), {},
-        'Addresses, logins or `@domains` that are the same user: `{ "al@example.org" = "alice@example.org" }`.')
+    aliases: Aliases = setting("Feedback", toml_tables.aliases, {},
+        'Addresses, logins or `@domains` that are the same user: `{ "al@example.org" = "alice@example.org" }`. '
+        "A list names the readers of a shared address.")
+    alias_files: tuple[Path, ...] = setting("Feedback", v.list_of(v.path), [],
+        "The mail server's `virtual` and `aliases` files, which say who reads the mail of a shared address.")
     learn_outgoing: bool = setting("Feedback", v.boolean, False,
         "Learn as ham what logged-in users send through the milter, unless it looks like spam.")
 
@@ -148,6 +155,8 @@ class Config:
         "Bearer token for the API's POSTs, which are off while it is unset.")
     milter_listen: Endpoint | None = setting("Other listeners", LISTENER, None,
         "Where Postfix or Sendmail reaches the milter.")
+    junk_extension: str | None = setting("Other listeners", v.address_extension, None,
+        "When recipients differ, the milter readdresses those for whom mail is spam to `user+THIS@domain`.")
     spamd_listen: Endpoint | None = setting("Other listeners", LISTENER, None,
         "Where `spamc`, Exim or Haraka reaches filterd.")
     spamd_learn: bool = setting("Other listeners", v.boolean, False,
@@ -155,8 +164,10 @@ class Config:
 
     history: bool = setting("History", v.boolean, True,
         "Keep a record of each verdict. Inline forwards and `filterd history` need it.")
-    history_size: int = setting("History", v.size, "256MB",
+    history_size: int = setting("History", v.size, "1GB",
         "Most memory that records may take in Redis, apart from `budget`.")
+    history_subjects: bool = setting("History", v.boolean, True,
+        "Keep each message's subject in its record.")
     history_age: float = setting("History", v.seconds, "14d",
         "How long a record is kept.")
 
@@ -178,13 +189,23 @@ class Config:
     def labels(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(("ham", "spam", *self.classes)))
 
+    def check_labels(self, labels: Iterable[str]) -> None:
+        if unknown := set(labels) - set(self.labels):
+            known = ", ".join(self.labels)
+            raise InputError(
+                f"unknown class {min(unknown)!r}; use one of {known}, or add it to [classes] in the config"
+            )
+
     @cached_property
     def report_addresses(self) -> dict[str, str]:
         """The class, or "forget", that each local part on the feedback listener stands for."""
         return {self.feedback_names.get(label, label.lower()): label for label in (*self.labels, FORGET)}
 
-    def tag_at_in(self, thresholds: dict[str, float | None]) -> float:
-        return self.tag_at if (own := thresholds.get("tag_at")) is None else own
+    def policy(self) -> Policy:
+        site = {"tag_at": self.tag_at, "reject_at": self.reject_at, "quarantine_at": self.quarantine_at}
+        given = {name: score for name, score in site.items() if score is not None}
+        tables = ThresholdTables(given, self.thresholds, has_quarantine=bool(self.quarantine))
+        return Policy(tables, self.rules, self.quarantine, self.subject_tag, self.observe)
 
     @property
     def our_name(self) -> str:

@@ -1,12 +1,20 @@
-"""Readers for the settings that are TOML tables with keys of their own: rules and thresholds."""
+"""Readers for the settings that are TOML tables with keys of their own: rules, thresholds and aliases."""
 
 import difflib
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from filterd.config import values
+from filterd.mail import addresses
+from filterd.mail.addresses import Address
+from filterd.mail.aliases import Aliases
 from filterd.policy.rules import Rule
+from filterd.policy.thresholds import OFF
+
+T = TypeVar("T")
+
+RENAMED = {"user_pull": "user_quota"}
 
 
 def unknown_key(key: str, known: Iterable[str]) -> str:
@@ -20,8 +28,10 @@ def read_table(table: Any, readers: Mapping[str, Callable[[Any], Any]]) -> dict[
     result = {}
     for written, value in table.items():
         key = written.lower().replace("-", "_")
-        if key not in readers:
+        if (key := RENAMED.get(key, key)) not in readers:
             raise ValueError(unknown_key(key, readers))
+        if key in result:
+            raise ValueError(f"{key} is set twice")
         try:
             result[key] = readers[key](value)
         except ValueError as error:
@@ -29,16 +39,68 @@ def read_table(table: Any, readers: Mapping[str, Callable[[Any], Any]]) -> dict[
     return result
 
 
-def thresholds(table: Any) -> dict[str, float | None]:
-    optional = values.or_off(values.number)
-    return read_table(table, {"tag_at": values.number, "reject_at": optional, "quarantine_at": optional})
+def score_or_off(value: Any) -> float:
+    score = values.or_off(values.number)(value)
+    return OFF if score is None else score
 
 
-def _address_pattern(value: Any) -> str:
-    pattern = values.lower(value)
-    if re.search(r"[*?<>\s]|^@?\.", pattern):
+def thresholds(table: Any) -> dict[Address, dict[str, float]]:
+    def read(own: Any) -> dict[str, float]:
+        if isinstance(own, dict) and any(isinstance(value, dict) for value in own.values()):
+            raise ValueError('a name with a dot needs quotes, as in [thresholds."example.org"]')
+        return read_table(
+            own, {"tag_at": values.number, "reject_at": score_or_off, "quarantine_at": score_or_off}
+        )
+
+    def name(text: Any) -> Address:
+        if not (address := _address_pattern(text)).domain or address.extension:
+            raise ValueError(f"expected user@domain or a domain, not {text!r}")
+        return address
+
+    return _by_address(table, name, read)
+
+
+def aliases(table: Any) -> Aliases:
+    """A list names the readers of a shared address. Anything else is another name of one user."""
+
+    def name(text: Any) -> Address:
+        return addresses.parse(_without_wildcard(text))._replace(extension="")
+
+    def read(value: Any) -> list[Address] | Address:
+        return [*map(name, value)] if isinstance(value, list) else name(value)
+
+    same, shared = {}, {}
+    for alias, target in _by_address(table, name, read).items():
+        if isinstance(target, Address) and alias.is_domain == target.is_domain:
+            same[alias] = target
+        elif isinstance(target, list) and not any(one.is_domain for one in (alias, *target)):
+            shared[alias] = tuple(target)
+        else:
+            raise ValueError(f"{alias}: an @domain can only be another name of an @domain")
+    return Aliases(same, shared)
+
+
+def _by_address(table: Any, name: Callable[[Any], Address], read: Callable[[Any], T]) -> dict[Address, T]:
+    result: dict[Address, T] = {}
+    for written, value in values.table_of(values.text, read)(table).items():
+        if result.setdefault(name(written), value) != value:
+            raise ValueError(f"{written} is there twice, in two spellings")
+    return result
+
+
+def _without_wildcard(value: Any) -> str:
+    if re.search(r"[*?<>\s]|^@?\.|^@$", text := values.text(value)):
         raise ValueError(f"expected user@domain, domain or user@, with no wildcard, not {value!r}")
-    return pattern
+    return text
+
+
+def _address_pattern(value: Any) -> Address:
+    text = _without_wildcard(value)
+    return addresses.parse(text if "@" in text else f"@{text}")
+
+
+def _address_patterns(value: Any) -> frozenset[Address]:
+    return frozenset(values.list_of(_address_pattern)(value))
 
 
 def rule(table: Any) -> Rule:
@@ -49,8 +111,8 @@ def rule(table: Any) -> Rule:
             "action": values.one_of("allow", "deny"),
             "score": values.number,
             "client": values.list_of(values.network),
-            "sender": values.list_of(_address_pattern),
-            "recipient": values.list_of(_address_pattern),
+            "sender": _address_patterns,
+            "recipient": _address_patterns,
             "keywords": values.list_of(values.text),
         },
     )
@@ -59,6 +121,9 @@ def rule(table: Any) -> Rule:
         raise ValueError(f"each rule needs a name of up to 40 letters, digits, '_', '.' or '-', not {name!r}")
     if ("action" in fields) == ("score" in fields):
         raise ValueError(f"rule {name!r} needs either an action or a score")
-    if not any(fields.get(key) for key in ("client", "sender", "recipient", "keywords")):
+    conditions = [key for key in ("client", "sender", "recipient", "keywords") if key in fields]
+    if not conditions:
         raise ValueError(f"rule {name!r} needs a client, sender, recipient or keywords to match")
+    if empty := [key for key in conditions if not fields[key]]:
+        raise ValueError(f"rule {name!r} has an empty {empty[0]}; list something, or leave it out")
     return Rule(**fields)

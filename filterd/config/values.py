@@ -9,7 +9,8 @@ from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from filterd.policy.rules import Network
+from filterd.mail.addresses import parse_domain
+from filterd.mail.envelope import Network
 
 T = TypeVar("T")
 
@@ -107,6 +108,14 @@ def size(value: Any) -> int:
     return int(float(found[1]) * 1024 ** " kmg".index(found[2] or " "))
 
 
+def size_as_text(size: int) -> str:
+    """As a config would have it."""
+    for unit, shift in ("GB", 30), ("MB", 20), ("KB", 10):
+        if size % (1 << shift) == 0:
+            return f"{size >> shift}{unit}"
+    return str(size)
+
+
 def seconds(value: Any) -> float:
     found = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)\s*([smhdw]?)", str(value).strip().lower())
     if not found or float(found[1]) == 0:
@@ -152,6 +161,18 @@ def address(value: Any) -> str:
     if not re.fullmatch(r"[^\s<>@]+@[^\s<>@]+", text(value)):
         raise ValueError(f"expected a mail address, not {value!r}")
     return str(value)
+
+
+def domain(value: Any) -> str:
+    if re.search(r"[*@\s]|^\.|^$", name := parse_domain(text(value).removeprefix("@"))):
+        raise ValueError(f"expected a domain such as example.org, with no wildcard, not {value!r}")
+    return name
+
+
+def address_extension(value: Any) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", word := text(value).removeprefix("+")):
+        raise ValueError(f'expected a word such as "Junk", not {value!r}')
+    return word
 
 
 def one_of(*choices: str) -> Callable[[Any], str]:

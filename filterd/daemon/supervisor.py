@@ -13,8 +13,7 @@ from contextlib import ExitStack, suppress
 import uvloop
 
 from filterd import __version__
-from filterd.app.checker import policy_of
-from filterd.config import Config
+from filterd.config import Config, alias_files
 from filterd.daemon import sockets, worker
 from filterd.daemon.notify import notify
 from filterd.delivery.choice import destination
@@ -52,13 +51,15 @@ class Slot:
 
 def serve(config: Config, reread: Callable[[], Config]) -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGHUP})
+    for file in config.alias_files:
+        alias_files.read(file)
     count = config.workers or len(os.sched_getaffinity(0))
     endpoints = sockets.wanted(config)
     if config.feedback_passwords:
         passwords.read(config.feedback_passwords)
     kit = worker.Kit(
         config,
-        policy_of(config),
+        config.policy(),
         config.tokenizer(),
         tls.for_server(config.tls_cert, config.tls_key),
         destination(config.relay, config) if config.relay else None,
@@ -163,7 +164,7 @@ class Supervisor:
             metrics.errors.inc("reload")
             log.event("error: not reloaded; the old rules and thresholds stay", cause=error)
         else:
-            self._kit.policy = policy_of(config)
+            self._kit.policy = config.policy()
             data = pickle.dumps(self._kit.policy)
             for slot in self._slots:
                 # A worker that is gone gets the new policy when it is replaced.

@@ -1,4 +1,4 @@
-"""One worker process: an engine, and the listeners in front of it."""
+"""One worker process: the application, and the listeners in front of it."""
 
 import asyncio
 import gc
@@ -11,8 +11,9 @@ import sys
 import time
 from dataclasses import dataclass
 
-from filterd.app.engine import Engine
-from filterd.app.service import Service
+from filterd.app import App
+from filterd.app.async_app import AsyncApp
+from filterd.app.parts import Parts
 from filterd.config import Config
 from filterd.delivery.destination import Destination
 from filterd.learning.opening import connect
@@ -48,18 +49,18 @@ async def work(kit: Kit, sockets: dict[str, socket.socket], supervisor: socket.s
     """Serve until the supervisor closes its end, or dies. What it sends meanwhile is a new policy."""
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
     loop.add_signal_handler(signal.SIGTERM, stopping.set)
-    engine = Engine(kit.config, connect(kit.config, kit.embedded), kit.tokenizer)
-    engine.checker.policy = kit.policy
-    engine.upkeep.start()
+    app = App(Parts(kit.config, connect(kit.config, kit.embedded), kit.tokenizer))
+    app.apply(kit.policy)
+    app.start_upkeep()
 
-    service = Service(engine)
-    listeners = [_listener(name, service, kit) for name in sockets]
+    front = AsyncApp(app)
+    listeners = [_listener(name, front, kit) for name in sockets]
     for listener in listeners:
         await listener.open(sockets[listener.name])
     gc.freeze()
     # When a thread of ours wakes to follow the store, it should not wait long, and neither should mail.
     sys.setswitchinterval(0.001)
-    tasks = [loop.create_task(_beat(listeners)), loop.create_task(_obey(supervisor, engine, stopping))]
+    tasks = [loop.create_task(_beat(listeners)), loop.create_task(_obey(supervisor, app, stopping))]
 
     await stopping.wait()
     for listener in listeners:
@@ -71,7 +72,7 @@ async def work(kit: Kit, sockets: dict[str, socket.socket], supervisor: socket.s
     if kit.destination:
         kit.destination.close()
     await asyncio.sleep(0.02)  # The last replies leave.
-    engine.upkeep.stop()
+    app.stop_upkeep()
     os._exit(0)  # Threads that wait on a hung Redis must not keep the process.
 
 
@@ -79,15 +80,15 @@ def all_are_ready() -> bool:
     return all(metrics.workers.by_worker())
 
 
-def _listener(name: str, service: Service, kit: Kit) -> Listener:
+def _listener(name: str, app: AsyncApp, kit: Kit) -> Listener:
     if name == "smtp":
         assert kit.destination
-        return ProxyListener(service, kit.tls, kit.destination)
+        return ProxyListener(app, kit.tls, kit.destination)
     if name == "feedback":
-        return FeedbackListener(service, kit.tls)
+        return FeedbackListener(app, kit.tls)
     if name == "http":
-        return HttpListener(service, all_are_ready)
-    return MilterListener(service) if name == "milter" else SpamdListener(service)
+        return HttpListener(app, all_are_ready)
+    return MilterListener(app) if name == "milter" else SpamdListener(app)
 
 
 async def _beat(listeners: list[Listener]) -> None:
@@ -98,12 +99,12 @@ async def _beat(listeners: list[Listener]) -> None:
         await asyncio.sleep(BEAT_SECONDS)
 
 
-async def _obey(supervisor: socket.socket, engine: Engine, stopping: asyncio.Event) -> None:
+async def _obey(supervisor: socket.socket, app: App, stopping: asyncio.Event) -> None:
     reader, writer = await asyncio.open_connection(sock=supervisor)
     try:
         while True:
             size = int.from_bytes(await reader.readexactly(4))
-            engine.checker.policy = pickle.loads(await reader.readexactly(size))
+            app.apply(pickle.loads(await reader.readexactly(size)))
     except (asyncio.IncompleteReadError, OSError):
         writer.close()
         stopping.set()

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from filterd.app.engine import Engine
+from filterd.app import App
 from filterd.config import Config, Endpoint
 from filterd.daemon import sockets
 from filterd.doctor import reach
@@ -18,7 +18,7 @@ LOG = "`journalctl -u filterd`"
 RESTART = "Restart the daemon if the config has changed"
 
 
-def check(config: Config, engine: Engine | None) -> Iterator[Finding]:
+def check(config: Config, app: App | None) -> Iterator[Finding]:
     try:
         listeners = sockets.wanted(config)
     except InputError:
@@ -37,7 +37,7 @@ def check(config: Config, engine: Engine | None) -> Iterator[Finding]:
         yield warning("it has no known HTTP port to be asked on", 'Give "http_listen" a fixed port.')
         return
     try:
-        yield from _health(known["http"], engine)
+        yield from _health(known["http"], app)
     except OSError as error:
         yield fault(f"no answer from {known['http']}: {error}", f"{RESTART}, and read {LOG}.")
 
@@ -48,7 +48,7 @@ def _listens(listener: Endpoint) -> bool:
     return False
 
 
-def _health(http: Endpoint, engine: Engine | None) -> Iterator[Finding]:
+def _health(http: Endpoint, app: App | None) -> Iterator[Finding]:
     values = _metrics(http)
     if metrics.workers.name not in values:
         yield fault(f"what listens on {http} is not filterd", 'Give "http_listen" a free port.')
@@ -69,7 +69,7 @@ def _health(http: Endpoint, engine: Engine | None) -> Iterator[Finding]:
         yield warning(
             f"its copy of the model is {lag:.0f} s behind", "Look for a starved CPU or a slow Redis."
         )
-    elif engine and engine.local.model.trained and not values[metrics.trained.name]:
+    elif app and app.is_trained and not values[metrics.trained.name]:
         yield fault(
             "it is untrained though this store is trained, so it uses another",
             f"{RESTART}. Its first log line names its store; train that one.",

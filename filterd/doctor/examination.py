@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 
-from filterd.app.engine import Engine
+from filterd.app import ADMINISTRATOR, App
+from filterd.app.parts import Parts
 from filterd.config import Config
 from filterd.doctor import daemon, gtube, model, next_hop, settings, store
 from filterd.doctor.finding import Finding, fault
@@ -13,22 +14,22 @@ from filterd.learning.opening import open_store
 
 def examine(config: Config, send_to: str | None) -> Iterator[tuple[str, Finding]]:
     yield from _about("config", settings.check(config))
-    engine = None
+    app = None
     with ExitStack() as stack:
         try:
             db = stack.enter_context(open_store(config))
             yield from _about("store", store.check(db, config))
-            loading = Engine(config, db)
-            loading.local.catch_up()
-            engine = loading
-            yield from _about("model", model.check(engine))
+            loading = App(Parts(config, db))
+            status = loading.overview.status(ADMINISTRATOR)
+            app = loading
+            yield from _about("model", model.check(status, config))
         except FilterdError as error:
             yield "store", fault(error, store.remedy(config))
         yield from _about("next hop", next_hop.check(config))
-        running = list(daemon.check(config, engine))
+        running = list(daemon.check(config, app))
         yield from _about("daemon", running)
         is_well = all(finding.level != "FAULT" for finding in running)
-        yield from _about("GTUBE", gtube.check(config, engine, ask_daemon=is_well))
+        yield from _about("GTUBE", gtube.check(config, app, ask_daemon=is_well))
         if send_to:
             yield "GTUBE", gtube.send(config, send_to)
 

@@ -7,17 +7,16 @@ import re
 from collections.abc import Iterator
 from contextlib import closing
 
-from filterd.app.engine import Engine
+from filterd.app import ADMINISTRATOR, App, Marked, Verdict
+from filterd.checks.gtube import GTUBE
 from filterd.config import Config, Endpoint
 from filterd.delivery.client import Client, Route
 from filterd.delivery.destination import DeliveryFailed
 from filterd.doctor import reach
 from filterd.doctor.finding import PATIENCE_SECONDS, Finding, fault, ok
-from filterd.policy.decision import GTUBE, Verdict
-from filterd.policy.marking import Marked
 
 
-def check(config: Config, engine: Engine | None, ask_daemon: bool) -> Iterator[Finding]:
+def check(config: Config, app: App | None, ask_daemon: bool) -> Iterator[Finding]:
     """Through the daemon's listeners that deliver nothing; without one, through the same code in this process."""
     raw, asked = _message(config), False
     try:
@@ -29,8 +28,10 @@ def check(config: Config, engine: Engine | None, ask_daemon: bool) -> Iterator[F
             yield _by_spamd(config.spamd_listen, raw)
     except OSError as error:
         yield fault(f"the daemon did not answer: {error}", "Read `journalctl -u filterd`.")
-    if engine and not asked:
-        yield _judge(engine.check(raw).verdict, "in this process; the daemon was not asked")
+    if app and not asked:
+        yield _judge(
+            app.filtering.check(ADMINISTRATOR, raw).verdict, "in this process; the daemon was not asked"
+        )
 
 
 def send(config: Config, recipient: str) -> Finding:

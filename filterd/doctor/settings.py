@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from filterd.config import Config
+from filterd.config import Config, alias_files
 from filterd.daemon import sockets
 from filterd.doctor.finding import Finding, fault, ok, warning
 from filterd.errors import InputError
@@ -21,6 +21,8 @@ def check(config: Config) -> Iterator[Finding]:
     try:
         listeners = sockets.wanted(config)
         tls.for_server(config.tls_cert, config.tls_key)
+        for file in config.alias_files:
+            alias_files.read(file)
         if config.feedback_passwords:
             passwords.read(config.feedback_passwords)
     except InputError as error:

@@ -1,13 +1,20 @@
 """A model in memory that takes lessons by the daemon's rules."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
-from filterd.bayes import Model, Weights
+import numpy as np
+
+from filterd.bayes import Model
 from filterd.config import Config
 from filterd.corpus import Item
-from filterd.learning.samples import as_taught
+from filterd.learning.samples import Sample, as_taught
+from filterd.learning.teaching_rules import ADMINISTRATOR, Clock, Reporter, TeachingRun
 from filterd.mail.identity import identity
+from filterd.store.lesson import Lesson
 from filterd.tokens.fields import Features
+
+_NO_FEATURES = np.zeros(0, np.uint32)
 
 
 class Message(NamedTuple):
@@ -17,18 +24,17 @@ class Message(NamedTuple):
     features: Features
 
 
-class _Lesson(NamedTuple):
-    label: str
-    weights: Weights
-    item: Item  # Read again if it is ever relabelled, which is rare; features would fill the memory.
-
-
 class Learner:
+    """It is also the book that its own lessons are kept in."""
+
     def __init__(self, config: Config) -> None:
         self.model = Model(config.bayes())
         self._tokenizer = config.tokenizer()
         self._subject_tag = config.subject_tag
-        self._lessons: dict[str, _Lesson] = {}
+        self._run = TeachingRun(self, Clock(), ADMINISTRATOR)
+        # Features would fill the memory. An item is read again if it is taught again, which is rare.
+        self._lessons: dict[str, Lesson] = {}
+        self._items: dict[str, Item] = {}
 
     def read(self, item: Item) -> Message:
         raw = as_taught(item.read(), self._subject_tag)
@@ -38,11 +44,21 @@ class Learner:
         return message.identity in self._lessons
 
     def learn(self, label: str, message: Message) -> None:
-        """A repeat changes nothing, and a new label replaces the old lesson."""
-        if old := self._lessons.get(message.identity):
-            if old.label == label:
-                return
-            self.model.add(old.label, self.read(old.item).features, [-weight for weight in old.weights])
-        weights = self.model.weigh(label, message.features)
-        self.model.add(label, message.features, weights)
-        self._lessons[message.identity] = _Lesson(label, weights, message.item)
+        self._items.setdefault(message.identity, message.item)
+        self._run.teach(label, Sample(message.identity, message.features))
+
+    def personal(self, user: str) -> None:
+        return None
+
+    def lesson(self, identity: str, reporter: Reporter) -> Lesson | None:
+        found = self._lessons.get(identity + reporter.name)
+        return found and replace(found, features=self.read(self._items[identity]).features)
+
+    def add(self, lesson: Lesson) -> None:
+        self.model.add(lesson.now.label, lesson.features, (lesson.now.plain, lesson.now.hard))
+        self._lessons[lesson.key] = replace(lesson, features=_NO_FEATURES)
+
+    def remove(self, *old: Lesson) -> None:
+        for lesson in old:
+            self.model.add(lesson.now.label, lesson.features, (-lesson.now.plain, -lesson.now.hard))
+            del self._lessons[lesson.key]

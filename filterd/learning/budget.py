@@ -82,14 +82,6 @@ def to_record(head: Head, configured: int | None, labels: Collection[str]) -> di
     return fields(size, labels) if needed(head, labels) <= size else fields(max(size, needed(head)), ())
 
 
-def as_text(size: int) -> str:
-    """As a config would have it."""
-    for unit, shift in ("GB", 30), ("MB", 20), ("KB", 10):
-        if size % (1 << shift) == 0:
-            return f"{size >> shift}{unit}"
-    return str(size)
-
-
 def first_to_go(db: Connection, share: Share) -> list[Lesson]:
     """Some lessons to evict from a share that is over. Each source has its own idea of the oldest."""
     # A little more than is needed, so that not every lesson brings an eviction.

@@ -1,5 +1,6 @@
 """This process's copy of the tables, which scoring reads without asking Redis."""
 
+import heapq
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -27,9 +28,10 @@ class LocalModel:
 
     def __init__(self, db: Connection, config: Config) -> None:
         self._db, self._labels, self._configured = db, config.labels, config.bayes()
+        self._aliases = config.aliases
         self.lock = threading.RLock()
         self.model = Model(self._configured)
-        self.personal = PersonalModels(set())
+        self.personal = PersonalModels(config.aliases)
         self.position = Position()
         self.head = Head({})
         self.loaded = self.paused = False
@@ -80,7 +82,7 @@ class LocalModel:
         position, columns = tables.load(self._db)
         if position.epoch != self.head.position.epoch:
             return  # It was emptied or replaced meanwhile; look again.
-        personal = PersonalModels(lessons.personal_users(self._db))
+        personal = PersonalModels(self._aliases, lessons.personal_users(self._db))
         model = Model(self._settings())
         while columns:
             label, column = columns.popitem()
@@ -149,9 +151,11 @@ class LocalModel:
                 if not personal.lacks(user):
                     return
                 personal.begin_load(user)
+                spans = [*map(lessons.by_reporter, personal.names_of(user))]
             entry = None
             try:
-                newest = lessons.walk(self._db, lessons.by_reporter(user), newest_first=True)
+                each = [lessons.walk(self._db, span, newest_first=True) for span in spans]
+                newest = heapq.merge(*each, key=lambda lesson: lesson.now.time, reverse=True)
                 own = list(islice((lesson for lesson in newest if lesson.now.personal), MOST_LESSONS))
                 entry = UserLessons(reversed(own))
             finally:

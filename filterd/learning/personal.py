@@ -4,6 +4,7 @@ from collections import OrderedDict
 from collections.abc import Iterable
 
 from filterd.bayes import UNIT, Personal, PersonalLesson, Weights
+from filterd.mail.aliases import Aliases
 from filterd.store.lesson import Lesson, Step
 
 MOST_LESSONS = 1000  # the newest, for one user
@@ -51,8 +52,12 @@ def _bytes(lesson: Lesson) -> int:
 class PersonalModels:
     """Not thread-safe: the copy's lock covers it."""
 
-    def __init__(self, users: set[str]) -> None:
-        self._users = users  # Mail to anyone else needs no look-up.
+    def __init__(self, aliases: Aliases, reporters: Iterable[str] = ()) -> None:
+        self._aliases = aliases
+        # The names that each user's lessons were taught under. Mail to anyone else needs no look-up.
+        self._users: dict[str, set[str]] = {}
+        for reporter in reporters:
+            self._users.setdefault(self._user_of(reporter), set()).add(reporter)
         self._entries: OrderedDict[str, UserLessons] = OrderedDict()
         self._bytes = 0
         self._loading: dict[str, list[Step]] = {}
@@ -62,6 +67,13 @@ class PersonalModels:
             return None
         self._entries.move_to_end(user)
         return self._entries[user].model
+
+    def names_of(self, user: str) -> list[str]:
+        """The user's own name first, then any other that they have taught under."""
+        return [user, *self._users.get(user, set()) - {user}]
+
+    def _user_of(self, reporter: str) -> str:
+        return str(self._aliases.user(reporter))
 
     def lacks(self, user: str) -> bool:
         return user in self._users and user not in self._entries
@@ -74,29 +86,29 @@ class PersonalModels:
         if (missed := self._loading.pop(user, None)) is None:
             return
         if entry and not entry.lessons and not missed:
-            self._users.discard(user)
+            self._users.pop(user, None)
         elif entry:
             self._keep(user, entry)
             for step in missed:
                 self.apply(step)
 
-    def discard(self, user: str) -> None:
+    def discard(self, reporter: str) -> None:
         """Read the user's lessons again when they are next needed."""
-        self._loading.pop(user, None)
+        self._loading.pop(user := self._user_of(reporter), None)
         if entry := self._entries.pop(user, None):
             self._bytes -= entry.nbytes
 
     def apply(self, step: Step) -> None:
         """Harmless for a step that the entry already has."""
         sign, lesson = step
-        user = lesson.reporter
         if not lesson.now.personal:
             return
+        is_new = (user := self._user_of(lesson.reporter)) not in self._users
+        self._users.setdefault(user, set()).add(lesson.reporter)
         if user in self._loading:
             self._loading[user].append(step)
             return
-        if user not in self._users:
-            self._users.add(user)
+        if is_new:
             self._keep(user, UserLessons([]))
         if not (entry := self._entries.pop(user, None)):
             return

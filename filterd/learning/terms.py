@@ -5,7 +5,7 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from filterd.config import Config
+from filterd.config import Config, values
 from filterd.errors import TemporaryError
 from filterd.learning import budget
 from filterd.store import maintenance
@@ -71,7 +71,7 @@ class Terms:
         found = [f"{difference}; {ADOPT}" for difference in self.model_differences(head)]
         head = self.settled(head)
         if self._budget and self._budget != budget.total(head):
-            ours, theirs = budget.as_text(self._budget), budget.as_text(budget.total(head))
+            ours, theirs = values.size_as_text(self._budget), values.size_as_text(budget.total(head))
             found.append(
                 f"budget is {ours} here, but the store keeps its {theirs}; "
                 f"mend the config, or run `filterd budget {ours}`"

@@ -12,7 +12,7 @@ from filterd.errors import TemporaryError
 from filterd.learning import budget
 from filterd.learning.local_model import LocalModel
 from filterd.learning.terms import Terms
-from filterd.store import lessons, records, replicas, tables
+from filterd.store import history, lessons, replicas, tables
 from filterd.store.connection import Connection, StoreFull
 from filterd.store.head import TERMS, Head
 from filterd.store.lesson import Lesson, Step, removals
@@ -29,7 +29,7 @@ class Draft:
 
     def __init__(self, local: LocalModel) -> None:
         self._local = local
-        self.change_id = lessons.new_tag()
+        self.change_id = lessons.random_id()
         self.epoch = local.position.epoch
         self.steps: list[Step] = []
         self.rate: tuple[str, int] | None = None
@@ -151,7 +151,9 @@ class Writer:
         self._evict(self._local.head)
         if self.evicted > evicted:
             tables.fold(self._db)
-        records.expire(self._db, max(0, records.size(self._db)[1] - RECORDS_SHED), self._config.history_age)
+        history.expire(
+            self._db, max(0, history.size(self._db).bytes - RECORDS_SHED), self._config.history_age
+        )
 
     def fold_if_due(self, head: Head, bulk: bool = False) -> None:
         if tables.is_due(head, self.limit(head), bulk):

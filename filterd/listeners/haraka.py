@@ -6,7 +6,7 @@ and then adds ours unless it is empty.
 
 import re
 
-from filterd.app.checker import Checked
+from filterd.app import Checked
 from filterd.mail import stamp
 
 _PREAMBLE = re.compile(rb"X-Envelope-From: [^\n]{0,2000}\nX-Haraka-UUID: ")
@@ -19,7 +19,7 @@ def is_sender_of(raw: bytes) -> bool:
 
 def headers_for(checked: Checked) -> bytes:
     ours = {name.replace("X-Filterd-", stamp.HARAKA_PREFIX): value for name, value in checked.headers}
-    if not checked.policy.observe:
+    if not checked.is_observed:
         # The flag by name, since it may stand below the headers that are looked through.
         forged = {
             "x-spam-flag",

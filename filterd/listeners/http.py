@@ -9,16 +9,16 @@ from urllib.parse import parse_qsl, unquote
 
 import httptools
 
+from filterd.app import ADMINISTRATOR, Fate, TooManyReports
+from filterd.app.async_app import AsyncApp, Caller
 from filterd.app.moves import Move
-from filterd.app.service import Service
 from filterd.config import FORGET
 from filterd.errors import FilterdError, InputError, TemporaryError
 from filterd.listeners.intake import Intake, TooLarge
 from filterd.listeners.listener import Listener
+from filterd.mail.envelope import Envelope
 from filterd.mail.folder_roles import Role, role
 from filterd.net.wire import Closed, Wire
-from filterd.policy.rules import Envelope
-from filterd.store.lessons import TooManyReports
 from filterd.telemetry import exposition, log, metrics
 
 LONGEST_HEAD = 32 * 1024
@@ -136,8 +136,8 @@ class HttpListener(Listener):
     name = "http"
     too_busy = error_response(503, "too many connections; try again later")
 
-    def __init__(self, service: Service, is_ready: Callable[[], bool]) -> None:
-        super().__init__(service)
+    def __init__(self, app: AsyncApp, is_ready: Callable[[], bool]) -> None:
+        super().__init__(app)
         self._is_ready = is_ready
 
     async def converse(self, wire: Wire, client: str) -> None:
@@ -199,8 +199,7 @@ class HttpListener(Listener):
         elif path == "/v1/check":
             result = await self._check(raw, request.query)
         else:
-            reporter = self.service.engine.reporter(request.query.get("user"))
-            result = {"result": await self.service.learn(raw, label, reporter, self.name)}
+            result = {"result": await self.app.learn(self._caller(request.query), raw, label)}
         header = "Connection: keep-alive\r\n" if request.keep_alive else "Connection: close\r\n"
         return response(200, json.dumps(result).encode() + b"\n", header=header)
 
@@ -233,16 +232,19 @@ class HttpListener(Listener):
         move = Move.between(role_of("from"), role_of("to")) if has_source else Move.into(role_of("to"))
         if not raw:
             return {"result": "needed" if move.label else "ignored"}
-        reporter = self.service.engine.reporter(query["user"])
-        return {"result": await self.service.move(raw, move, reporter, self.name) or "ignored"}
+        return {"result": await self.app.move(self._caller(query), raw, move) or "ignored"}
+
+    def _caller(self, query: dict[str, str]) -> Caller:
+        """Whoever has the token is an administrator, and may name the user that they speak for."""
+        return Caller(self.name, ADMINISTRATOR, query.get("user"))
 
     async def _check(self, raw: bytes, query: dict[str, str]) -> dict[str, object]:
-        service, user = self.service, query.get("user")
+        app, user = self.app, query.get("user")
         envelope = Envelope(query.get("sender", ""), [user] if user else [], query.get("client", ""))
-        checked = await service.check(await service.on(raw, service.engine.as_received, raw), envelope)
+        [checked] = await app.filter_delivered(raw, envelope)
         result = {"id": checked.id, **checked.summary()}
         if (explain := query.get("explain", "0").lower()) not in ("0", "false", "no"):
             tokens = checked.tokens(None if explain == "all" else EXPLAINED_TOKENS)
             result["tokens"] = [{"token": token, "weight": weight} for token, weight in tokens]
-        await service.finish(checked, self.name)
+        await app.finish(checked.as_advice(), Fate(self.name, is_advice=True))
         return result

@@ -4,7 +4,7 @@ import asyncio
 import socket
 from typing import ClassVar
 
-from filterd.app.service import Service
+from filterd.app.async_app import AsyncApp
 from filterd.net.pace import Pace
 from filterd.net.wire import Wire
 from filterd.telemetry import log, metrics
@@ -23,8 +23,8 @@ class Listener:
     name: ClassVar[str]
     too_busy: ClassVar[bytes] = b""  # the last words to a connection over the limit
 
-    def __init__(self, service: Service) -> None:
-        self.service, self.config = service, service.config
+    def __init__(self, app: AsyncApp) -> None:
+        self.app, self.config = app, app.config
         self.loop = asyncio.get_running_loop()
         self.closing = False
         self.tasks: set[asyncio.Task[None]] = set()

@@ -4,17 +4,15 @@ import struct
 from collections import Counter
 from email.utils import parseaddr
 
-from filterd.app.checker import Checked
+from filterd.app import Action, Actor, Checked, Fate
+from filterd.app.async_app import Caller
 from filterd.errors import FilterdError, InputError, TemporaryError
 from filterd.listeners.intake import SMALL_ENVELOPE, Intake
 from filterd.listeners.listener import WHOLE_TIMEOUTS, Listener
 from filterd.listeners.smtp.commands import without_route
 from filterd.mail import stamp
+from filterd.mail.envelope import LOOPBACK, Envelope, in_networks
 from filterd.net.wire import Closed, Wire
-from filterd.policy import marking
-from filterd.policy.decision import Action
-from filterd.policy.rules import LOOPBACK, Envelope, in_networks
-from filterd.store.lesson import Source
 from filterd.telemetry import log, metrics
 
 OLDEST_VERSION, VERSION = 2, 6
@@ -85,7 +83,7 @@ class MilterListener(Listener):
 
 class Session:
     def __init__(self, listener: MilterListener, wire: Wire) -> None:
-        self._listener, self._service, self._wire = listener, listener.service, wire
+        self._listener, self._app, self._wire = listener, listener.app, wire
         self._protocol: int | None = None
         self._client = self._helo = ""
         self._is_local = False  # The mail did not come by SMTP.
@@ -187,8 +185,8 @@ class Session:
             self._helo = ""
 
     async def _end_of_message(self) -> None:
-        service, wire = self._service, self._wire
-        observing = service.engine.checker.policy.observe
+        app, wire = self._app, self._wire
+        observing = app.is_observing
         login = self._macros.get(LOGIN, b"").decode(errors="replace")
         queue_id = self._macros.get(QUEUE_ID, b"")[:LONGEST_NAME]
         queue_id = queue_id if queue_id.isalnum() else b""
@@ -208,17 +206,46 @@ class Session:
                 raw = stamp.without_own_received(raw, queue_id)
             recipients = [_address(path) for path in self._recipients]
             envelope = Envelope(self._sender or "", recipients, self._client, self._helo, queue_id.decode())
-            checked = await service.check(raw, envelope)
+            copies = await app.filter(raw, envelope)
         except FilterdError as error:
             log.event("refused", door="milter", client=self._client, cause=error, queue_id=logged_id)
             code = b"552 5.3.4" if isinstance(error, InputError) else b"451 4.3.0"
             wire.write(ACCEPT if observing else reply_code(b"%s %s" % (code, str(error).encode())))
             return
-        if checked.decision.action is Action.REJECT:
-            wire.write(reply_code(b"550 5.7.1 " + marking.rejection(checked.id)))
+        stamped, diverted = self._divide(copies)
+        if stamped.action is Action.REJECT:
+            wire.write(reply_code(b"550 5.7.1 " + stamped.rejection))
         else:
-            wire.write(b"".join([*([] if observing else self._removals()), *self._edits(checked), CONTINUE]))
-        await service.finish(checked, "milter")
+            edits = [*([] if observing else self._removals()), *self._edits(stamped)]
+            wire.write(b"".join([*edits, *self._readdressing(stamped, diverted), CONTINUE]))
+        for copy in stamped, *diverted:
+            await app.finish(copy, Fate("milter"))
+
+    def _divide(self, copies: list[Checked]) -> tuple[Checked, list[Checked]]:
+        """A milter has one copy of the content, which gets the mildest verdict, but can change the envelope.
+
+        Returns that copy, and the harder verdicts that another address can carry.
+        """
+        mildest, *harder = copies
+        can_tag = bool(self._listener.config.junk_extension)
+        diverted, joined = list[Checked](), list[Checked]()
+        for copy in harder:
+            is_carried = copy.action is not mildest.action and (copy.quarantine or can_tag)
+            (diverted if is_carried else joined).append(copy)
+        return mildest.joined_by(joined), diverted
+
+    def _readdressing(self, stamped: Checked, diverted: list[Checked]) -> list[bytes]:
+        extension, targets = self._listener.config.junk_extension or "", dict[str, str]()
+        for copy in [stamped, *diverted] if stamped.quarantine else diverted:
+            for recipient in copy.recipients:
+                targets[recipient.written] = copy.quarantine or _with_extension(recipient.written, extension)
+        if not targets:
+            return []
+        moved = (path for path in self._recipients if _address(path) in targets)
+        removed = [packet(b"-", form + b"\0") for path in moved for form in _forms(path)]
+        return removed + [
+            packet(b"+", f"<{target}>\0".encode()) for target in dict.fromkeys(targets.values())
+        ]
 
     def _outgoing(self, raw: bytes, login: str, observing: bool) -> None:
         """The site's own mail gets no verdict. It may not carry one in to another user, either."""
@@ -227,7 +254,7 @@ class Session:
         # A report encloses spam, and the spam that is reported is just the kind that looks like ham.
         local_parts = (_address(name).lower().rpartition("@")[0] for name in self._recipients)
         if login and config.learn_outgoing and config.report_addresses.keys().isdisjoint(local_parts):
-            self._service.learn_sent(raw, self._service.engine.reporter(login, Source.OUTGOING))
+            self._app.learn_sent(Caller("milter", Actor.user(login)), raw)
 
     def _removals(self) -> list[bytes]:
         counts = Counter(name.lower() for name in self._forged)
@@ -241,22 +268,19 @@ class Session:
     def _edits(self, checked: Checked) -> list[bytes]:
         lead = b"" if self._space else b" "
         edits = []
-        if tag := marking.subject_tag_for(checked.policy, checked.decision):
+        if tag := checked.subject_tag:
             subject = b"Subject\0%s%s\0" % (lead, stamp.tagged((self._subject or b"").lstrip(b" \t"), tag))
             edits.append(
                 packet(b"h", subject) if self._subject is None else packet(b"m", _NUMBER.pack(1) + subject)
             )
         # The MTA's own Received was not scored, and so must not be learned. It is the first header only if
         # nothing was prepended, so the stamp goes on top and names it. See stamp.as_received.
-        headers, queue_id = checked.headers, checked.envelope.queue_id
+        headers, queue_id = checked.headers, checked.mail.envelope.queue_id
         if queue_id:
             headers.insert(-1, (stamp.QUEUE_ID, queue_id))
         for name, value in reversed(headers):
             field = b"%s\0%s%s\0" % (name.encode(), lead, value.replace("\r\n", "\n").encode())
             edits.append(packet(b"i", _NUMBER.pack(0 if queue_id else 1) + field))
-        if checked.decision.action is Action.QUARANTINE:
-            edits += [packet(b"-", form + b"\0") for path in self._recipients for form in _forms(path)]
-            edits.append(packet(b"+", f"<{checked.policy.quarantine}>\0".encode()))
         return edits
 
 
@@ -267,6 +291,14 @@ def _forms(path: bytes) -> list[bytes]:
     """
     inner = _unwrapped(path.decode("latin-1")).encode("latin-1")
     return [path] if path == b"<%s>" % inner and b"<" not in inner else [path, inner]
+
+
+def _with_extension(address: str, extension: str) -> str:
+    """In place of any extension that it has."""
+    local, at, domain = address.rpartition("@") if "@" in address else (address, "", "")
+    closing = '"' if local.endswith('"') else ""
+    local = local.removesuffix(closing)
+    return f"{local[:1]}{local[1:].partition('+')[0]}+{extension}{closing}{at}{domain}"
 
 
 def _unwrapped(path: str) -> str:

@@ -4,18 +4,16 @@ import re
 import zlib
 from contextlib import suppress
 
-from filterd.app.checker import Checked
+from filterd.app import Action, Actor, Checked, Fate, Result, Verdict
+from filterd.app.async_app import Caller
 from filterd.config import FORGET
 from filterd.errors import InputError, TemporaryError
-from filterd.learning.teacher import Result
 from filterd.listeners import haraka
 from filterd.listeners.intake import Intake
 from filterd.listeners.listener import Listener
 from filterd.mail import stamp
+from filterd.mail.envelope import Envelope, in_networks
 from filterd.net.wire import HIGH_WATER, Closed, LineTooLong, Wire
-from filterd.policy import marking
-from filterd.policy.decision import Action, Verdict
-from filterd.policy.rules import Envelope, in_networks
 from filterd.telemetry import log, metrics
 
 # sysexits.h
@@ -84,11 +82,12 @@ class SpamdListener(Listener):
             return
 
         user = headers.get("user")
-        checked = await self.service.check(raw, Envelope("", [user] if user else []))
+        [checked] = await self.app.filter(raw, Envelope("", [user] if user else []))
+        checked = checked.as_advice()
         if verb == "HEADERS" and "content-length" not in headers and haraka.is_sender_of(raw):
             body = haraka.headers_for(checked)
         else:
-            body = await self.service.on(raw, self._body, verb, checked)
+            body = await self.app.on(raw, self._body, verb, checked)
         decision = checked.decision
         is_spam = decision.action is not Action.PASS
         # Haraka wants exactly one decimal. Rounding must not carry a score up to the threshold.
@@ -97,7 +96,7 @@ class SpamdListener(Listener):
             if decision.verdict is not Verdict.SPAM
             else decision.score
         )
-        shown = 0.0 if checked.policy.observe else shown
+        shown = 0.0 if checked.is_observed else shown
         spam = f"Spam: {is_spam} ; {shown:.1f} / {decision.tag_at:.1f}\r\n".encode()
         # Exim, which speaks 1.2, wants the Spam line straight after the status.
         tell_length = verb != "CHECK" and (
@@ -107,7 +106,7 @@ class SpamdListener(Listener):
         for at in range(0, len(body), HIGH_WATER):
             await wire.drain()
             wire.write(memoryview(body)[at : at + HIGH_WATER])
-        await self.service.finish(checked, self.name)
+        await self.app.finish(checked, Fate(self.name, is_advice=True))
 
     def _body(self, verb: str, checked: Checked) -> bytes:
         decision = checked.decision
@@ -117,12 +116,14 @@ class SpamdListener(Listener):
             lines = [
                 f"filterd {checked.id}: {decision.verdict}, {decision.score:.2f} points, {decision.tag_at:g} required"
             ]
-            if checked.policy.observe:
+            if checked.is_observed:
                 lines[0] += ", observing"  # Exim's ACL reads this line.
             lines += [f"  rule {name}" for name in decision.rules]
             if decision.verdict is Verdict.SPAM:
                 tokens = checked.tokens(REPORTED_TOKENS)
-                lines += [f"{weight:6.2f} {marking.as_text(token)}" for token, weight in tokens]
+                lines += [
+                    f"{weight:6.2f} {token.encode('unicode_escape').decode()}" for token, weight in tokens
+                ]
             return "".join(line + "\n" for line in lines).encode()
         if verb not in ("PROCESS", "HEADERS"):
             return b""
@@ -134,12 +135,12 @@ class SpamdListener(Listener):
         end = stamp.header_end(raw)
         if verb == "HEADERS":
             raw = raw[: raw.find(b"\n", end) + 1 or len(raw)]
-        if not checked.policy.observe:
+        if not checked.is_observed:
             # Two CRs end the headers early for some readers only, so all of them are cleaned here.
             head = stamp.without_bare_cr(raw[:end], newline.encode())
             if not raw.startswith(head):
                 raw = stamp.without_verdicts(head) + raw[end:]
-        return separator + bytes(marking.mark(checked.policy, decision, checked.headers, raw, newline))
+        return separator + bytes(checked.marked(checked.headers, raw, newline))
 
     async def _tell(self, raw: bytes, headers: dict[str, str]) -> bytes:
         sets, removes = ("local" in headers.get(name, "").lower() for name in ("set", "remove"))
@@ -151,8 +152,8 @@ class SpamdListener(Listener):
         if not sets and not removes:
             return OK + b"\r\n"  # Only for remote databases, and filterd reports to none.
         # Never as the administrator: the User header proves nothing.
-        reporter = self.service.engine.reporter(headers.get("user") or "spamd")
-        if await self.service.learn(raw, label, reporter, self.name) in (Result.UNCHANGED, Result.UNKNOWN):
+        caller = Caller(self.name, Actor.user(headers.get("user") or "spamd"))
+        if await self.app.learn(caller, raw, label) in (Result.UNCHANGED, Result.UNKNOWN):
             return OK + b"\r\n"
         return OK + (b"DidSet: local\r\n\r\n" if sets else b"DidRemove: local\r\n\r\n")
 

@@ -12,7 +12,7 @@ TEXT_SEARCHED = 256 * 1024
 
 # In an HTML forward there is markup between the header's name and its value.
 _FILTERD_ID = re.compile(
-    rb"X-Filterd-Id(?:[\s:*>]|&nbsp;|<[^<>]{0,200}>){1,20}([0-9a-f]{32})\b", re.IGNORECASE
+    rb"X-(?:Spam-)?Filterd-Id(?:[\s:*>]|&nbsp;|<[^<>]{0,200}>){1,20}([0-9a-f]{32})\b", re.IGNORECASE
 )
 _MESSAGE_ID = re.compile(rb"<[^<>\s]{1,400}>")
 _ARF_LABELS = {"abuse": "spam", "fraud": "spam", "virus": "spam", "not-spam": "ham"}

@@ -1,20 +1,15 @@
-"""Decide what happens to a message, given what the model thinks of it."""
+"""From the findings on a message to one recipient's verdict."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
-from filterd.mail import addresses, stamp
-from filterd.policy.keywords import Wording
-from filterd.policy.rules import Envelope, Rule
-
-# The test string that every spam filter treats as spam.
-GTUBE = b"XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
-GTUBE_WITHIN = 16 * 1024
-GTUBE_SCORE = 1000.0
-OVERRULING_SCORE = 100.0
+from filterd.mail.aliases import Person
+from filterd.policy.findings import Effect, Finding
+from filterd.policy.rules import Rule
+from filterd.policy.thresholds import OFF, Thresholds, ThresholdTables
 
 
 class Verdict(StrEnum):
@@ -25,16 +20,15 @@ class Verdict(StrEnum):
 
 
 class Action(StrEnum):
+    """From the mildest to the hardest."""
+
     PASS = "pass"
     TAG = "tag"
-    REJECT = "reject"
     QUARANTINE = "quarantine"
+    REJECT = "reject"
 
 
-class Thresholds(NamedTuple):
-    tag_at: float
-    reject_at: float | None = None
-    quarantine_at: float | None = None
+_HARDNESS = {action: rank for rank, action in enumerate(Action)}
 
 
 class Decision(NamedTuple):
@@ -42,13 +36,23 @@ class Decision(NamedTuple):
     action: Action
     score: float
     tag_at: float
-    rules: Sequence[str] = ()
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def rules(self) -> list[str]:
+        """The names of the findings other than the model's."""
+        return [finding.name for finding in self.findings if finding.effect is not Effect.MODEL]
+
+    @property
+    def hardness(self) -> tuple[int, float]:
+        return _HARDNESS[self.action], self.score - self.tag_at
 
 
 @dataclass(frozen=True)
 class Policy:
-    thresholds: Thresholds
-    by_domain: Mapping[str, Thresholds]
+    """The settings that a reload replaces."""
+
+    thresholds: ThresholdTables
     rules: Sequence[Rule] = ()
     quarantine: str | None = None
     subject_tag: str | None = None
@@ -57,60 +61,42 @@ class Policy:
     @cached_property
     def passes_everything(self) -> bool:
         """Whether every message goes on to its own recipients, whatever it scores."""
-        every = self.thresholds, *self.by_domain.values()
-        return self.observe or all(own.reject_at is None and own.quarantine_at is None for own in every)
+        every = self.thresholds.every()
+        return self.observe or all(own.reject_at == own.quarantine_at == OFF for _, own in every)
 
     def decide(
-        self, raw: bytes, envelope: Envelope, model_score: float | None, paused: bool = False
+        self, findings: Sequence[Finding], recipient: Person | None = None, may_reject: bool = True
     ) -> Decision:
-        limits = self._thresholds(envelope.recipients)
-        if paused:
+        limits = self.thresholds.of(recipient)
+        points: dict[Effect, list[float]] = {}
+        for finding in findings:
+            points.setdefault(finding.effect, []).append(finding.points)
+        if Effect.SUSPENDS in points:
             # No score either, or Sieve rules that compare it would go on filing mail as junk.
-            return Decision(Verdict.UNSCORED, Action.PASS, 0.0, limits.tag_at, ["PAUSED"])
-        fired = self._fired(raw, envelope) if self.rules else []
-        names = [rule.name for rule in fired]
-        score = model_score or 0.0
-        if fired:
-            score += sum(rule.points for rule in fired if not rule.action)
-            score += min(
-                [rule.points for rule in fired if rule.action], default=0
-            )  # Allowances do not add up.
-        if any(rule.exempts for rule in fired):
-            return Decision(Verdict.HAM, Action.PASS, -OVERRULING_SCORE, limits.tag_at, names)
-        if any(rule.action == "deny" for rule in fired):
-            score = max(score, OVERRULING_SCORE, limits.tag_at)
-        if raw.find(GTUBE, 0, GTUBE_WITHIN) >= 0:
-            score, names = GTUBE_SCORE, [*names, "GTUBE"]
+            suspending = tuple(finding for finding in findings if finding.effect is Effect.SUSPENDS)
+            return Decision(Verdict.UNSCORED, Action.PASS, 0.0, limits.tag_at, suspending)
+        if Effect.EXEMPTS in points:
+            score = min(points[Effect.EXEMPTS])
+            return Decision(Verdict.HAM, Action.PASS, score, limits.tag_at, tuple(findings))
 
+        score = sum(points.get(Effect.MODEL, ())) + sum(points.get(Effect.ADDS, ()))
+        score += min(points.get(Effect.ALLOWS, [0]))
+        if Effect.DENIES in points:
+            score = max(score, limits.tag_at, *points[Effect.DENIES])
         # Rounded first, so that the number people see is the one that was compared.
         score = round(score, 2) + 0.0
-        if score >= limits.tag_at and (model_score is not None or score > 0):
-            return Decision(Verdict.SPAM, self._action(score, limits), score, limits.tag_at, names)
-        verdict = Verdict.UNSCORED if model_score is None else Verdict.UNSURE if score > 0 else Verdict.HAM
-        return Decision(verdict, Action.PASS, score, limits.tag_at, names)
+        is_scored = Effect.MODEL in points
+        if score >= limits.tag_at and (is_scored or score > 0):
+            verdict, action = Verdict.SPAM, self._action(score, limits, may_reject)
+        elif is_scored:
+            verdict, action = Verdict.UNSURE if score > 0 else Verdict.HAM, Action.PASS
+        else:
+            verdict, action = Verdict.UNSCORED, Action.PASS
+        return Decision(verdict, action, score, limits.tag_at, tuple(findings))
 
-    def _action(self, score: float, limits: Thresholds) -> Action:
+    def _action(self, score: float, limits: Thresholds, may_reject: bool) -> Action:
         if self.observe:
             return Action.PASS
-        if limits.reject_at is not None and score >= limits.reject_at:
+        if score >= limits.reject_at and may_reject:
             return Action.REJECT
-        if limits.quarantine_at is not None and score >= limits.quarantine_at:
-            return Action.QUARANTINE
-        return Action.TAG
-
-    def _thresholds(self, recipients: Sequence[str]) -> Thresholds:
-        """One message gets one verdict, so among several domains the most lenient decides."""
-        if not self.by_domain or not recipients:
-            return self.thresholds
-        each = [self.by_domain.get(r.rpartition("@")[2].lower(), self.thresholds) for r in recipients]
-        return Thresholds._make(None if None in at else max(at) for at in zip(*each, strict=True))
-
-    def _fired(self, raw: bytes, envelope: Envelope) -> list[Rule]:
-        senders = envelope.sender, addresses.mailbox(stamp.field(raw, "From").decode(errors="replace"))
-        wording = Wording(raw)
-        return [
-            rule
-            for rule in self.rules
-            if rule.fits(envelope.client, senders, envelope.recipients)
-            and (not rule.keywords or wording.has_any(rule.keywords))
-        ]
+        return Action.QUARANTINE if score >= limits.quarantine_at else Action.TAG

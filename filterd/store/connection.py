@@ -44,10 +44,10 @@ class Keys(NamedTuple):
     reporters: str
     rates: str
     folding: str
-    records: str
-    record_features: str
-    record_index: str
-    record_bytes: str
+    history: str
+    history_features: str
+    history_index: str
+    history_sizes: str
 
     @classmethod
     def under(cls, prefix: str, space: str = "") -> "Keys":

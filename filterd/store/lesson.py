@@ -32,9 +32,9 @@ class Teaching(NamedTuple):
     source: Source
     time: int  # microseconds since 1970
     batch: str  # the import it came with, if any
-    plain: int  # 0 if it was past the reporter's pull
+    plain: int  # 0 if it was past the reporter's quota
     hard: int
-    personal: int  # how strongly it pulls the reporter's next copy
+    personal: int  # how strongly it moves the reporter's next copy
     private: int = 0  # its hard weight for the reporter alone, when the shared tables left it out
     spam_side: int = 0  # 1 if the label counted as spam, for when the config no longer names it
 

@@ -4,7 +4,7 @@ import itertools
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -44,7 +44,7 @@ def by_reporter(reporter: str, since: int = 0) -> Span:
     return Span.of("by", reporter, since=since)
 
 
-def pulling(reporter: str, source: Source, label: str, since: int) -> Span:
+def under_quota(reporter: str, source: Source, label: str, since: int) -> Span:
     """A reporter's lessons that count in the shared model."""
     return Span.of("pull", reporter, source, label, since=since)
 
@@ -76,7 +76,7 @@ def tally(steps: Iterable[Step]) -> Counter[str]:
     return totals
 
 
-def new_tag() -> str:
+def random_id() -> str:
     return os.urandom(8).hex()
 
 
@@ -110,7 +110,7 @@ def commit(
     plan = {
         "format": FORMAT,
         "epoch": epoch,
-        "change_id": change_id or new_tag(),
+        "change_id": change_id or random_id(),
         "expected": expected,
         "terms": terms or {},
         "fields": fields or {},
@@ -145,9 +145,18 @@ def announce(db: Connection) -> None:
             return
 
 
-def forget_rate(db: Connection, reporter: str) -> None:
+def forget_rates(db: Connection, is_theirs: Callable[[str], bool]) -> None:
     with db.client() as client:
-        client.hdel(db.keys.rates, reporter)
+        if names := [name for name in client.hkeys(db.keys.rates) if is_theirs(name.decode())]:
+            client.hdel(db.keys.rates, *names)
+
+
+def reporters(db: Connection) -> list[str]:
+    """Every name that a lesson was taught under."""
+    names: list[str] = []
+    while page := db.run("reporters", f"(by\t{names[-1]}\n" if names else "[by\t", PAGE):
+        names += [name.decode() for name in page]
+    return names
 
 
 def get(db: Connection, keys: Sequence[str]) -> dict[str, Lesson]:

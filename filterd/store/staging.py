@@ -31,7 +31,7 @@ def discard_all(db: Connection) -> None:
 class Staging:
     def __init__(self, live: Connection) -> None:
         self._live = live
-        self._db = live.beside(SPACE + lessons.new_tag())
+        self._db = live.beside(SPACE + lessons.random_id())
         self._head = Head({})
 
     def __enter__(self) -> Self:

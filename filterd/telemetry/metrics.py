@@ -22,7 +22,7 @@ def _alive(heartbeats: list[float]) -> float:
 
 messages = Counter(
     "messages_total",
-    "Messages scored. The action is `defer` or `refused` when the next hop answered 4xx or 5xx.",
+    "Messages scored, once for each different verdict among their recipients. The action is `defer` or `refused` when the next hop answered 4xx or 5xx.",
     door=("smtp", "milter", "spamd", "http"),
     verdict=("ham", "unsure", "spam", "unscored"),
     action=("pass", "tag", "reject", "quarantine", "defer", "refused"),
@@ -43,7 +43,7 @@ feedback = Counter(
 )
 corrections = Counter(
     "corrections_total",
-    "Users' reports that contradict the score the message had.",
+    "Users' reports that contradict the verdict that they were given.",
     mistake=("false_positive", "false_negative"),
 )
 comparisons = Counter(

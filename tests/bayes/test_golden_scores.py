@@ -105,7 +105,7 @@ def scores(engine, site):
 
 @pytest.mark.parametrize("site", SITES)
 def test_the_scores_are_the_pinned_ones(open_engine, site):
-    found = scores(open_engine(user_pull=QUOTA, **SITES[site]), site)
+    found = scores(open_engine(user_quota=QUOTA, **SITES[site]), site)
     pinned = json.loads(PINNED.read_text())[site]
     # Scores are rounded to a hundredth, and processors differ in the last bit of a logarithm.
     assert found == {stage: pytest.approx(own, abs=0.011) for stage, own in pinned.items()}
@@ -117,7 +117,7 @@ def pin():
     for site, settings in SITES.items():
         with (
             tempfile.TemporaryDirectory() as state,
-            Engine.open(state_dir=state, user_pull=QUOTA, **settings) as engine,
+            Engine.open(state_dir=state, user_quota=QUOTA, **settings) as engine,
         ):
             stages = [f'    "{stage}": {json.dumps(own)}' for stage, own in scores(engine, site).items()]
         sites.append(f'  "{site}": {{\n' + ",\n".join(stages) + "\n  }")

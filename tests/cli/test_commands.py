@@ -1,5 +1,7 @@
 import os
+import signal
 import subprocess
+import time
 
 import pytest
 
@@ -48,6 +50,19 @@ def test_a_large_import_gives_the_model_that_single_lessons_give(new_site, open_
 def test_train_says_when_it_evicts(new_site, trained_state):
     new_site.configure(budget="500KB")
     assert "evicted" in new_site.run("train", "--spam", trained_state / "spam").out
+
+
+def test_a_train_that_is_killed_has_already_said_how_to_undo_it(new_site, tmp_path):
+    folder = mail.write_folder(tmp_path / "m", (mail.spam(number, words=20) for number in range(5000)))
+    command = new_site.command("train", "--spam", folder)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, env=environment(), text=True) as process:
+        said = next(line for line in process.stderr if "--import" in line)
+        process.send_signal(signal.SIGSTOP)
+        while not new_site.status()["lessons"]["spam"]:
+            process.send_signal(signal.SIGCONT), time.sleep(0.1), process.send_signal(signal.SIGSTOP)
+        process.kill()
+    new_site.run(*said.split("`")[1].split()[1:], "--yes")
+    assert new_site.status()["lessons"]["spam"] == 0
 
 
 def test_dry_run_and_max_age(new_site, tmp_path):

@@ -11,7 +11,7 @@ from filterd.listeners.milter import packet
 from filterd.mail import stamp
 from filterd.net import dots
 from filterd.policy import marking
-from filterd.policy.decision import Action, Decision, Policy, Thresholds, Verdict
+from filterd.policy.decision import Action, Decision, Policy, Verdict
 from tests.support import mail
 from tests.support.clients import OPTIONS, exchange, milter_message
 from tests.support.processes import TOKEN, eventually
@@ -127,7 +127,7 @@ def test_a_huge_header_is_gone_through_in_slices(monkeypatch, head, stays):
         for name, value in list(vars(module).items()):
             if hasattr(value, "fullmatch") and hasattr(value, "pattern"):
                 monkeypatch.setattr(module, name, Watched(value, spans))
-    policy = Policy(Thresholds(5, None, None), {}, subject_tag="[SPAM]")
+    policy = Policy(None, subject_tag="[SPAM]")
     marked = marking.mark(policy, Decision(Verdict.SPAM, Action.TAG, 9, 5, []), [], raw)
     sent = b"".join(dots.stuffed(*marked))
     assert sent == head.replace(b".a", b"..a") * stays + b"Subject: [SPAM] last\r\n\r\nbody\r\n.\r\n"

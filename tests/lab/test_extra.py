@@ -25,7 +25,7 @@ def run(tmp_path):
     return lambda *words: subprocess.run(words, cwd=tmp_path, env=settings, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("line", ["compare --spam one.eml", "topics one.eml", "train --unlabelled one.eml"])
+@pytest.mark.parametrize("line", ["compare --spam one.eml", "topics one.eml"])
 def test_one_line_says_how_to_get_it(run, line):
     done = run(*FILTERD, *line.split())
     assert done.returncode == 1 and done.stderr.count("\n") == 1 and "deploy/install lab" in done.stderr

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from filterd.errors import InputError
-from filterd.learning.teacher import GUESSER, Result
+from filterd.learning.teaching_rules import GUESSER, Result
 from tests.support import mail
 
 LABELS = "--spam spam --ham ham"

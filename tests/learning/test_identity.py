@@ -3,7 +3,6 @@ import random
 import pytest
 
 from filterd.mail import stamp
-from filterd.mail.addresses import user_of
 from filterd.mail.identity import identity
 
 RAW = b"From: a@example.net\r\nSubject: one two\r\nMessage-ID: <1@x>\r\n\r\nFrom here on\r\n"
@@ -59,13 +58,3 @@ def test_removing_verdicts_removes_nothing_else(monkeypatch, step):
     for _ in range(500):
         fields = rng.choices(kept + gone, k=rng.randrange(6))
         assert stamp.without_verdicts(b"".join(fields)) == b"".join(f for f in fields if f in kept)
-
-
-@pytest.mark.parametrize("name", ["Alice@Example.ORG", "alice+a+b@example.org", "AL@example.net", "alice"])
-def test_one_user_has_many_names(name):
-    aliases = {
-        "@example.net": "@example.org",
-        "al@example.org": "alice@example.org",
-        "alice": "alice@example.org",
-    }
-    assert user_of(name, aliases) == "alice@example.org"

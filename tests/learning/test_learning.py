@@ -3,20 +3,20 @@
 import multiprocessing
 import os
 import random
+import time
 from collections import Counter
 
 import pytest
 
-from filterd import Engine, InputError, TemporaryError
-from filterd.app import erasure
-from filterd.app.checker import Arrival
+from filterd import InputError, TemporaryError
 from filterd.config import load
 from filterd.learning import resizing
 from filterd.learning.selection import Selection
-from filterd.learning.teacher import ADMINISTRATOR
-from filterd.policy.rules import Envelope
+from filterd.learning.teaching_rules import ADMINISTRATOR
+from filterd.mail.envelope import Envelope
 from filterd.store import columns, lessons, maintenance, tables
 from tests.support import mail
+from tests.support.engine import OpenEngine
 
 USERS = [None, "alice@example.org", "bob@example.org"]
 POOL = [mail.message(topic, number, words=20) for topic in ("spam", "ham") for number in range(6)]
@@ -50,7 +50,7 @@ def state(engine):
 
 def teach_at_random(url, seed, finished, results):
     rng = random.Random(seed)
-    with Engine.open(load(os.devnull, {}, redis=url, user_pull=4)) as engine:
+    with OpenEngine.open(load(os.devnull, {}, redis=url, user_quota=4)) as engine:
         for _ in range(250):
             raw, user, dice = rng.choice(POOL), rng.choice(USERS), rng.random()
             if dice < 0.6:
@@ -87,10 +87,10 @@ def test_random_teaching_from_several_processes_leaves_every_copy_equal(open_eng
     assert sum_of_lessons(fresh.db) == cells(tables.load(fresh.db)[1]) == state(fresh)[0] != {}
     assert states == [state(fresh)] * 4
     assert maintenance.verify(fresh.db)[1] == []
-    pulling = Counter(
+    counted = Counter(
         (x.reporter, x.now.label) for x in Selection(source="user").find(fresh.db) if x.now.plain
     )
-    assert max(pulling.values()) <= 4
+    assert max(counted.values()) <= 4
 
 
 def train(engine, numbers, batch=""):
@@ -98,11 +98,6 @@ def train(engine, numbers, batch=""):
         (label, engine.sample(mail.message(label, number))) for number in numbers for label in ("spam", "ham")
     ]
     engine.teacher.learn(taught, ADMINISTRATOR, batch)
-
-
-def undo(engine, **selection):
-    chosen = Selection(**selection)
-    return erasure.undo(engine, chosen, [lesson.key for lesson in chosen.find(engine.db, replaced_too=True)])
 
 
 @pytest.mark.parametrize(("topic", "label"), [("ham", "spam"), ("spam", "ham")])
@@ -114,11 +109,11 @@ def test_one_users_wrong_reports_are_bounded_and_can_be_undone(open_engine, topi
         engine.learn(mail.message(topic, number), label, "mallory@example.org")
     assert (
         sum(lesson.now.plain > 0 for lesson in Selection(source="user").find(engine.db))
-        == engine.config.user_pull
+        == engine.config.user_quota
     )
     assert all(engine.check(mail.ham(n), "bob@example.org").verdict != "spam" for n in range(2000, 2100))
     assert all(engine.check(mail.spam(n), "bob@example.org").score > 0 for n in range(2000, 2100))
-    assert undo(engine, reporter="mallory@example.org") == 500
+    assert engine.undo(reporter="mallory@example.org") == 500
     assert state(engine) == state(open_engine()) == before
 
 
@@ -127,7 +122,7 @@ def test_undoing_an_import_brings_back_the_labels_it_replaced(open_engine):
     train(engine, range(30), "good")
     before = state(engine)
     engine.teacher.learn([("spam", engine.sample(mail.ham(n))) for n in range(10, 50)], ADMINISTRATOR, "bad")
-    assert undo(engine, batch="bad") == 40
+    assert engine.undo(import_id="bad") == 40
     assert state(engine) == before and maintenance.verify(engine.db) == (60, [])
 
 
@@ -135,8 +130,10 @@ def test_an_undone_import_stays_undone_even_where_it_had_been_overruled(open_eng
     engine = open_engine()
     for label, batch in ("spam", "first"), ("ham", "second"):
         engine.teacher.learn([(label, engine.sample(mail.spam(1)))], ADMINISTRATOR, batch)
-    assert undo(engine, batch="first") == 1 and [x.now.label for x in Selection().find(engine.db)] == ["ham"]
-    assert undo(engine, batch="second") == 1 and maintenance.verify(engine.db) == (0, [])
+    assert engine.undo(import_id="first") == 1 and [x.now.label for x in Selection().find(engine.db)] == [
+        "ham"
+    ]
+    assert engine.undo(import_id="second") == 1 and maintenance.verify(engine.db) == (0, [])
 
 
 def test_a_flood_evicts_only_its_own_oldest_and_the_store_stays_in_budget(open_engine):
@@ -149,8 +146,10 @@ def test_a_flood_evicts_only_its_own_oldest_and_the_store_stays_in_budget(open_e
         engine.writer.fold_if_due(engine.writer.head)
 
     assert {lesson.revision for lesson in Selection(source="administrator").find(engine.db)} == administrators
-    assert len(administrators) == 80 and len([*Selection(reporter="alice@example.org").find(engine.db)]) == 1
-    kept = len([*Selection(reporter="mallory@example.org").find(engine.db)])
+    assert (
+        len(administrators) == 80 and len([*Selection(reporters={"alice@example.org"}).find(engine.db)]) == 1
+    )
+    kept = len([*Selection(reporters={"mallory@example.org"}).find(engine.db)])
     assert 0 < kept == 600 - engine.writer.evicted < 100
     assert engine.forget(mail.message("topic1000", 0)) == "unknown"
     assert engine.forget(mail.message("topic1599", 0)) == "forgotten"
@@ -201,8 +200,8 @@ def test_an_unknown_class_or_an_empty_message_is_refused(open_engine):
         open_engine().learn(b"\r\n", "spam")
 
 
-def test_past_their_pull_a_users_lessons_count_for_them_as_if_they_were_shared(open_engine):
-    bounded, unbounded = open_engine(user_pull=2), open_engine(user_pull=1000, redis_prefix="unbounded")
+def test_past_their_quota_a_users_lessons_count_for_them_as_if_they_were_shared(open_engine):
+    bounded, unbounded = open_engine(user_quota=2), open_engine(user_quota=1000, redis_prefix="unbounded")
     for engine in bounded, unbounded:
         for number in range(40):
             for label in "spam", "ham":
@@ -246,9 +245,21 @@ def test_messages_scored_together_get_the_scores_that_they_get_alone(open_engine
     train(engine, range(20))
     engine.learn(POOL[0], "ham", USERS[1])
     raws = [*POOL, b"", "Subject: 代开发票".encode()]
-    together = engine.checker.check([Arrival(raw, Envelope(), [user]) for raw in raws for user in USERS[1:]])
+    filtering = engine.app.filtering
+    mails = [filtering.mail(raw, Envelope("", [user])) for raw in raws for user in USERS[1:]]
+    together = [one for [one] in filtering.copies(mails)]
     alone = [engine.check(raw, user) for raw in raws for user in USERS[1:]]
     assert [one.model_score for one in together] == pytest.approx(
         [one.model_score for one in alone], abs=1e-4
     )
     assert [one.tokens(3) for one in together] == [one.tokens(3) for one in alone]
+
+
+def test_lessons_get_right_dates_again_once_the_clock_is_set_back(open_engine, monkeypatch):
+    engine, real = open_engine(), time.time_ns
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time_ns", lambda: real() + 400 * 86400 * 10**9)
+        engine.learn(mail.spam(1), "spam")
+    train(engine, range(2, 5))
+    *after, _ = Selection().find(engine.db)
+    assert len(after) == 6 and all(abs(lesson.now.time / 1e6 - time.time()) < 600 for lesson in after)

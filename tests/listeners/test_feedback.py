@@ -139,7 +139,6 @@ def test_the_next_copy_follows_the_users_word_and_only_for_them(site, sink, raw,
     assert is_tagged(second, "Alice+news@example.org") == (label == "spam")
     assert sign * site.score(second, "--user", "alice@example.org") >= (5 if label == "spam" else 0)
     assert is_tagged(second, "bob@example.org") == (label == "ham")
-    assert is_tagged(second, ["alice@example.org", "bob@example.org"]) == (label == "ham")
     assert is_tagged(raw(101), "alice@example.org") == (label == "ham")
 
 
@@ -197,7 +196,7 @@ def test_addresses_can_be_renamed_and_others_are_refused(site):
 
 def test_traps_teach_only_where_a_site_opts_in(site, daemon):
     assert daemon.report(NEWS, "trap@example.org").startswith("550")
-    site.configure(traps=["trap@example.org"], user_pull=2)
+    site.configure(traps=["trap@example.org"], user_quota=2)
     daemon = site.serve()
     for number in range(3):
         assert daemon.report(mail.spam(100 + number), "Trap@example.org", f"{number}@example.net").startswith(

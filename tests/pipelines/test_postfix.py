@@ -94,7 +94,7 @@ def test_the_milter_tags_subjects_and_redirects_to_quarantine(sink, postfix, sta
 
 
 def test_outgoing_mail_is_learned_only_if_asked_and_never_when_it_looks_like_spam(site, sink, postfix, start):
-    start("milter", learn_outgoing=True, user_pull=2)
+    start("milter", learn_outgoing=True, user_quota=2)
     submit(postfix, mail.attached(mail.ham(99)), "forget@filterd.internal")
     assert site.json("lessons", "--source", "outgoing") == []
     for raw in mail.spam(100), *map(mail.ham, range(100, 104)):

@@ -19,9 +19,10 @@ from unittest import mock
 import numpy as np
 
 from filterd import corpus
-from filterd.app.engine import Engine
-from filterd.app.service import Service
-from filterd.config import TcpEndpoint, load
+from filterd.app import App
+from filterd.app.async_app import AsyncApp
+from filterd.app.parts import Parts
+from filterd.config import TcpEndpoint, alias_files, load
 from filterd.delivery.client import Client, Route
 from filterd.delivery.destination import DeliveryFailed
 from filterd.errors import InputError
@@ -40,6 +41,7 @@ from filterd.store.lesson import Lesson, Source, Step, Teaching
 from filterd.telemetry import log
 from tests.support import mail
 from tests.support.clients import OPTIONS, milter_message
+from tests.support.engine import OpenEngine
 from tests.support.outlook import msg
 
 SHORT = mail.GTUBE[:60] + b"\r\n"
@@ -79,7 +81,7 @@ def _engine():
     """With a model of two lessons, and no Redis."""
     settings = {"api_token": "t", "spamd_learn": True, "subject_tag": "[SPAM]", "max_message_size": "20KB"}
     config = load(os.devnull, {}, rules=RULES, proxy_peers="127.0.0.2", **settings)
-    engine = Engine(config, Connection(f"unix://{_scratch()}/none"))
+    engine = OpenEngine(App(Parts(config, Connection(f"unix://{_scratch()}/none"))))
     for label in "spam", "ham":
         engine.local.model.add(label, engine.tokenizer.features(mail.message(label, 1)), (256, 256))
     return engine
@@ -88,11 +90,11 @@ def _engine():
 @functools.cache
 def _doors():
     async def make():
-        service = Service(_engine())
-        smtp = ProxyListener(service, None, _Quiet()), FeedbackListener(service, None)
+        app = AsyncApp(_engine().app)
+        smtp = ProxyListener(app, None, _Quiet()), FeedbackListener(app, None)
         return {
             door.name: door
-            for door in (*smtp, HttpListener(service, bool), SpamdListener(service), MilterListener(service))
+            for door in (*smtp, HttpListener(app, bool), SpamdListener(app), MilterListener(app))
         }
 
     loop = asyncio.new_event_loop()
@@ -163,7 +165,7 @@ def next_hop(data):
 def message(data):
     engine = _engine()
     checked = engine.check(data, "a@example.org")
-    engine.checker.record(checked), checked.tokens(), marking.other_verdict(data)
+    engine.record(checked)[0].encode(), checked.tokens(), marking.other_verdict(data)
     marking.mark(checked.policy, checked.decision, checked.headers, data)
 
 
@@ -196,6 +198,8 @@ def _as_file(data):
 def settings(data):
     with suppress(InputError):
         passwords.read(_as_file(data))
+    with suppress(InputError):
+        alias_files.read(_scratch() / "input")
     with suppress(InputError):
         if url := load(_scratch() / "input", {}).redis:
             Connection(url)

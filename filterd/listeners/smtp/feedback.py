@@ -1,20 +1,18 @@
 """The feedback listener: who may report, to which address, and what they are told."""
 
 import asyncio
-import ssl
 from collections import Counter
 from typing import Any
 
 from aiosmtpd.smtp import SMTP, AuthResult, _AuthMechAttr
 
-from filterd.app.service import Service
+from filterd.app import Actor
+from filterd.app.async_app import Caller
 from filterd.errors import InputError
-from filterd.learning.teacher import Reporter
 from filterd.listeners.smtp import passwords, standing
 from filterd.listeners.smtp.server import OK, Hangup, Server, SmtpListener
-from filterd.mail import reports
+from filterd.mail import addresses, reports
 from filterd.net.wire import Wire
-from filterd.store.lesson import Source
 from filterd.telemetry import log, metrics
 
 MOST_FAILED_LOGINS = 3
@@ -22,11 +20,9 @@ NO_BOUNCES = b"550 5.7.1 Bounces never teach; send the report from your own addr
 
 
 class Feedback(Server):
-    listener: "FeedbackListener"
-
     def __init__(self, listener: SmtpListener, wire: Wire, client: str) -> None:
         super().__init__(listener, wire, client)
-        self._purpose: tuple[str, Reporter] | None = None
+        self._purpose: tuple[str, bool] | None = None  # the label, and whether it is for a trap
         self._failed_logins = 0
         self._auth_methods = {
             "LOGIN": _AuthMechAttr(self.auth_LOGIN, True),
@@ -92,16 +88,13 @@ class Feedback(Server):
         return NO_BOUNCES
 
     async def on_recipient(self, recipient: str) -> bytes:
-        engine, labels = self.listener.service.engine, self.config.report_addresses
-        trap = engine.reporter(recipient, Source.TRAP)
-        if trap in self.listener.traps and not self._standing.doubt:
+        labels = self.config.report_addresses
+        if self.listener.app.is_trap(recipient) and not self._standing.doubt:
             if not self.sender:
                 return self._bounce()
-            purpose = (
-                self._purpose if self._purpose and self._purpose[1].source is Source.TRAP else ("spam", trap)
-            )
-        elif label := labels.get(recipient.lower().rsplit("@", 1)[0]):
-            purpose = label, engine.reporter(self.session.auth_data or self.sender or "")
+            purpose = "spam", True
+        elif label := labels.get(addresses.parse(recipient)._replace(domain="").whole):
+            purpose = label, False
         else:
             names = ", ".join(f"{name}@" for name in labels).encode("unicode_escape")
             return b"550 5.1.1 Not delivered: a report goes only to one of %s\r\n" % names[:400]
@@ -112,13 +105,17 @@ class Feedback(Server):
 
     async def on_message(self, raw: bytes) -> None:
         assert self._purpose
-        service, (label, reporter) = self.listener.service, self._purpose
-        if not self.sender:
-            if not (user := await service.on(raw, reports.dovecot_user, raw)):
-                self.conclude([self._bounce()])
-                return
-            reporter = service.engine.reporter(user)
-        results = Counter(await service.report(raw, label, reporter))
+        app, (label, is_trap) = self.listener.app, self._purpose
+        if is_trap:
+            actor = Actor.trap(self.recipients[0])
+        elif self.sender:
+            actor = Actor.user(self.session.auth_data or self.sender)
+        elif user := await app.on(raw, reports.dovecot_user, raw):
+            actor = Actor.user(user)
+        else:
+            self.conclude([self._bounce()])
+            return
+        results = Counter(await app.report(Caller("smtp", actor), raw, label))
         self.conclude(
             [f"250 2.0.0 Ok: {', '.join(f'{n} {result}' for result, n in results.items())}\r\n".encode()]
         )
@@ -127,7 +124,3 @@ class Feedback(Server):
 class FeedbackListener(SmtpListener):
     name = "feedback"
     server = Feedback
-
-    def __init__(self, service: Service, tls: ssl.SSLContext | None) -> None:
-        super().__init__(service, tls)
-        self.traps = {service.engine.reporter(trap, Source.TRAP) for trap in self.config.traps}

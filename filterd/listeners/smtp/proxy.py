@@ -5,23 +5,20 @@ import functools
 import re
 import ssl
 import time
-from urllib.parse import unquote
 
 from aiosmtpd.proxy_protocol import get_proxy
 
-from filterd.app.checker import Checked
-from filterd.app.service import Service
+from filterd.app import Action, Checked, Fate, Marked
+from filterd.app.async_app import AsyncApp
 from filterd.delivery.client import DATA
-from filterd.delivery.destination import DeliveryFailed, Destination, Transaction
+from filterd.delivery.destination import Destination
 from filterd.listeners.smtp import commands
+from filterd.listeners.smtp.handover import UNAVAILABLE, Handover, Sent
 from filterd.listeners.smtp.server import OK, Hangup, Server, SmtpListener
+from filterd.mail.envelope import LOOPBACK, Envelope, in_networks
 from filterd.net.wire import Wire
-from filterd.policy import marking
-from filterd.policy.decision import Action
-from filterd.policy.rules import LOOPBACK, Envelope, in_networks
 from filterd.telemetry import log, metrics
 
-UNAVAILABLE = b"451 4.4.1 The next hop is not available; try again later\r\n"
 PASSED_ON = (b"8BITMIME", b"SMTPUTF8", b"DSN")  # offered only if the next hop has them
 XFORWARD = (b"NAME", b"ADDR", b"PORT", b"PROTO", b"HELO", b"IDENT", b"SOURCE")
 PROXY_SECONDS = 10
@@ -39,9 +36,8 @@ class Proxy(Server):
     def __init__(self, listener: SmtpListener, wire: Wire, client: str) -> None:
         super().__init__(listener, wire, client)
         self._forwarded: dict[bytes, bytes] = {}
-        self._transaction: Transaction | None = None
-        self._mail = b""
-        self._failed = False  # Our fault ended this transaction, so what follows in it is 4xx too.
+        self._handover: Handover | None = None
+        self._addressed_to: dict[str, str] = {}
 
     async def admit(self) -> None:
         config, wire = self.config, self.wire
@@ -86,112 +82,83 @@ class Proxy(Server):
 
     def reset(self) -> None:
         super().reset()
-        self._end_transaction()
-        self._forwarded, self._failed = {}, False
-
-    def _end_transaction(self) -> None:
-        transaction, self._transaction = self._transaction, None
-        if transaction:
-            transaction.end()
+        if self._handover:
+            self._handover.end()
+        self._handover, self._forwarded, self._addressed_to = None, {}, {}
 
     def _out_of_order(self, needed: bytes) -> bytes:
-        return UNAVAILABLE if self._failed else super()._out_of_order(needed)
-
-    def _fail(self, error: DeliveryFailed) -> bytes:
-        metrics.errors.inc("relay")
-        log.warning("the next hop failed", cause=error)
-        self._failed = True
-        self._end_transaction()
-        return UNAVAILABLE
+        return UNAVAILABLE if self._handover and self._handover.has_failed else super()._out_of_order(needed)
 
     async def on_mail(self, sender: str) -> bytes:
-        self._mail, self._failed = self.line, False
         if not self._forwarded and self.client != UNKNOWN and not in_networks(self.client, LOOPBACK):
             # Or the next hop would log every stranger as coming from us.
             self._forwarded = {b"ADDR": self._literal().encode(), b"HELO": self._helo().encode()}
-        try:
-            return await self._begin(self._coming())
-        except DeliveryFailed as error:
-            return self._fail(error)
+        self._handover = Handover(self.listener.destination, self.line, self._forwarded)
+        return await self._handover.begin(self._coming())
 
     def _coming(self) -> list[bytes]:
         """What the client has pipelined after MAIL goes along with it, if nothing here can refuse it."""
         found = _COMING.match(self.wire.buffer) if self._may_relay else None
         lines = bytes(found[0]).splitlines(keepends=True) if found else []
-        # After DATA the only way back is to drop the connection.
-        if lines[-1:] == [DATA] and not self.listener.service.engine.checker.policy.passes_everything:
+        # After DATA the only way back is to drop the connection, and two recipients may need two copies.
+        if lines[-1:] == [DATA] and (len(lines) > 2 or not self.listener.app.passes_everything):
             lines.pop()
         return lines[: self.config.max_recipients]
-
-    async def _begin(self, coming: list[bytes]) -> bytes:
-        self._transaction, reply = await self.listener.destination.begin(self._mail, self._forwarded, coming)
-        if not reply.startswith(b"2"):
-            self._end_transaction()
-        return reply
 
     async def on_recipient(self, recipient: str) -> bytes:
         if not self._may_relay and not commands.is_ours(recipient, self.config.domains):
             metrics.refusals.inc("access")
             return b"554 5.7.1 Relay access denied\r\n"
-        try:
-            return await self._transaction.recipient(self.line) if self._transaction else UNAVAILABLE
-        except DeliveryFailed as error:
-            return self._fail(error)
+        assert self._handover
+        recipient = commands.without_route(recipient)
+        reply = await self._handover.recipient(recipient, self.line)
+        if (
+            self._may_relay
+            and reply.startswith(b"2")
+            and (original := commands.original_recipient(self.line))
+        ):
+            self._addressed_to[recipient] = original
+        return reply
 
     def _envelope(self) -> Envelope:
         client, helo = self.client, self.session.host_name or ""
         if b"ADDR" in self._forwarded:
             client, helo = self._forwarded[b"ADDR"].decode("latin-1").lower().removeprefix("ipv6:"), ""
         helo = self._attribute(b"HELO") or helo
-        return Envelope(self.sender or "", self.recipients, client, helo, self._attribute(b"IDENT"))
+        queue_id = self._attribute(b"IDENT")
+        return Envelope(self.sender or "", self.recipients, client, helo, queue_id, self._addressed_to)
 
     def _attribute(self, name: bytes) -> str:
-        """An XFORWARD value, which is in xtext (RFC 3461, 4)."""
         value = self._forwarded.get(name, b"")
-        return "" if value == b"[UNAVAILABLE]" else unquote(value.replace(b"%", b"%25").replace(b"+", b"%"))
+        return "" if value == b"[UNAVAILABLE]" else commands.from_xtext(value)
 
     async def on_message(self, raw: bytes) -> None:
-        service = self.listener.service
-        checked = await service.check(raw, self._envelope())
-        if checked.decision.action is Action.REJECT:
-            self.conclude([b"550 5.7.1 %s\r\n" % marking.rejection(checked.id)])
-            await service.finish(checked, "smtp")
+        assert self._handover
+        app = self.listener.app
+        copies = await app.filter(raw, self._envelope())
+        if copies[0].action is Action.REJECT:
+            refused = copies[0].joined_by(copies[1:])
+            self.conclude([b"550 5.7.1 %s\r\n" % refused.rejection])
+            await app.finish(refused, Fate("smtp"))
             return
-        headers = checked.headers
-        if not checked.policy.observe:
-            headers.insert(0, ("Received", self._received(checked.id)))
-        message = await service.on(raw, marking.mark, checked.policy, checked.decision, headers, raw)
-        started = time.perf_counter()
-        try:
-            replies = await self._deliver(checked, message)
-            said = replies[0].decode(errors="replace").strip()
-        except DeliveryFailed as error:
-            replies = [*error.answered, *[self._fail(error)] * (len(self.recipients) - len(error.answered))]
-            said = str(error)
-        if not checked.envelope.queue_id and (queued := _QUEUED_AS.search(said)):
-            checked.envelope = checked.envelope._replace(queue_id=queued[1])
-        best = min(self.conclude(replies))[:1]
-        failure = "" if best == b"2" else "defer" if best == b"4" else "refused"
-        await service.finish(checked, "smtp", failure, time.perf_counter() - started, said)
+        sent = await self._handover.deliver(copies, self._mark, has_one_answer=not self.is_lmtp)
+        replies = {place: reply for one in sent for place, reply in one.replies.items()}
+        self.conclude([replies[place] for place in range(len(self.recipients))])
+        for one in sent:
+            await app.finish(one.copy, self._fate(one))
 
-    async def _deliver(self, checked: Checked, message: marking.Marked) -> list[bytes]:
-        if not self._transaction:
-            raise DeliveryFailed("it failed before the message came")
-        action = checked.decision.action
-        if action is not Action.QUARANTINE:
-            return await self._transaction.deliver(message, is_junk=action is Action.TAG)
-        # The next hop already has the real recipients, so start again with the one.
-        self._end_transaction()
-        replies = [await self._begin([])]
-        if transaction := self._transaction:
-            replies = [await transaction.recipient(f"RCPT TO:<{checked.policy.quarantine}>\r\n".encode())]
-            if replies[0].startswith(b"2"):
-                replies = await transaction.deliver(message, is_junk=True)
-        if not replies[0].startswith(b"2"):
-            raise DeliveryFailed(
-                f"the quarantine address was refused: {replies[0].decode(errors='replace').strip()}"
-            )
-        return replies
+    async def _mark(self, copy: Checked) -> Marked:
+        headers = copy.headers
+        if not copy.is_observed:
+            headers.insert(0, ("Received", self._received(copy.id)))
+        return await self.listener.app.on(copy.raw, copy.marked, headers, copy.raw)
+
+    def _fate(self, sent: Sent) -> Fate:
+        kinds = {reply[:1] for reply in sent.replies.values()}
+        best = min(kinds) if self.is_lmtp or len(kinds) == 1 else b"4"
+        failure = "" if best == b"2" else "defer" if best == b"4" else "refused"
+        queued = _QUEUED_AS.search(sent.said)
+        return Fate("smtp", failure, sent.seconds, sent.said, queued[1] if queued else "")
 
     def _helo(self) -> str:
         return _NOT_IN_A_NAME.sub("_", (self.session.host_name or "")[:255])
@@ -217,6 +184,6 @@ class ProxyListener(SmtpListener):
     name = "smtp"
     server = Proxy
 
-    def __init__(self, service: Service, tls: ssl.SSLContext | None, destination: Destination) -> None:
-        super().__init__(service, tls)
+    def __init__(self, app: AsyncApp, tls: ssl.SSLContext | None, destination: Destination) -> None:
+        super().__init__(app, tls)
         self.destination = destination

@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 
 from aiosmtpd.smtp import BOGUS_LIMIT, SMTP, Session
 
-from filterd.app.service import Service
+from filterd.app.async_app import AsyncApp
 from filterd.errors import FilterdError, InputError
 from filterd.listeners.intake import Intake, TooLarge
 from filterd.listeners.listener import Listener, ShuttingDown
@@ -39,8 +39,8 @@ class SmtpListener(Listener):
     too_busy = b"421 4.3.2 Too many connections; try again later\r\n"
     server: ClassVar[type["Server"]]
 
-    def __init__(self, service: Service, tls: ssl.SSLContext | None) -> None:
-        super().__init__(service)
+    def __init__(self, app: AsyncApp, tls: ssl.SSLContext | None) -> None:
+        super().__init__(app)
         # aiosmtpd's constructor runs once; each connection starts from the attributes that it set.
         self.prepared = vars(SMTP(self, hostname=self.config.our_name, tls_context=tls, loop=self.loop))
         self.handlers: dict[bytes, Callable[..., Awaitable[None]]] = {
@@ -234,7 +234,7 @@ class Server(SMTP):
             reply = self._out_of_order(b"MAIL")
         elif not (path := commands.path("TO", arg)) or not path[0]:
             reply = b"501 5.5.4 Syntax: RCPT TO:<address>\r\n"
-        elif len(self.recipients) >= self.config.max_recipients or not self._intake.admits(path[0]):
+        elif len(self.recipients) >= self.config.max_recipients or not self._intake.admits(self.line):
             metrics.refusals.inc("recipients")
             reply = b"452 4.5.3 Too many recipients; send the rest separately\r\n"
         elif (reply := await self.on_recipient(path[0])).startswith(b"2"):

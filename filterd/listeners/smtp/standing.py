@@ -6,8 +6,8 @@ import socket
 from typing import NamedTuple
 
 from filterd.config import Config, accounts
+from filterd.mail.envelope import in_networks
 from filterd.net import peers
-from filterd.policy.rules import in_networks
 
 
 class Standing(NamedTuple):

@@ -10,11 +10,12 @@ from itertools import islice
 from statistics import median
 from typing import NamedTuple
 
-from filterd.app.engine import Engine
 from filterd.bayes import Model, Weights
 from filterd.errors import InputError
+from filterd.learning.local_model import LocalModel
 from filterd.learning.samples import Sample
 from filterd.store import lessons
+from filterd.store.connection import Connection
 from filterd.store.lesson import Lesson, Source
 from filterd.tokens.fields import Features
 
@@ -41,13 +42,15 @@ class _Counts(NamedTuple):
 class Guesser:
     """Works on a copy of the stored model, as it will be once the labelled mail is learned."""
 
-    def __init__(self, engine: Engine, labelled: Sequence[Taught], unlabelled: Iterable[Sample]) -> None:
-        self._model = model = Model(engine.local.model.settings)
-        for label, column in engine.local.model.columns().items():
+    def __init__(
+        self, db: Connection, local: LocalModel, labelled: Sequence[Taught], unlabelled: Iterable[Sample]
+    ) -> None:
+        self._model = model = Model(local.model.settings)
+        for label, column in local.model.columns().items():
             model.add(label, *column)
         new = {sample.identity: (label, sample) for label, sample in labelled}
         unknown = {sample.identity: sample for sample in unlabelled if sample.identity not in new}
-        for lesson in _stored(engine, [*new, *unknown]):
+        for lesson in _stored(db, [*new, *unknown]):
             repeated = lesson.now.source is Source.ADMINISTRATOR and lesson.identity in new
             if repeated and new[lesson.identity][0] == lesson.now.label:
                 del new[lesson.identity]
@@ -55,7 +58,7 @@ class Guesser:
                 _counts(lesson).add_to(model, -1)
             else:
                 unknown.pop(lesson.identity, None)
-        known = [_counts(lesson) for lesson in _reported_spam(engine) if lesson.identity not in new]
+        known = [_counts(lesson) for lesson in _reported_spam(db, local) if lesson.identity not in new]
         known += [one for one in self._learn(new.values()) if self._is_spam(one.label)][-KNOWN_SPAM:]
         if not model.trained:
             raise InputError("--unlabelled needs some ham and some spam to start from; add --ham and --spam")
@@ -124,14 +127,14 @@ def _counts(lesson: Lesson) -> _Counts:
     return _Counts(lesson.now.label, lesson.features, Weights(lesson.now.plain, lesson.now.hard))
 
 
-def _stored(engine: Engine, identities: Sequence[str]) -> Iterator[Lesson]:
+def _stored(db: Connection, identities: Sequence[str]) -> Iterator[Lesson]:
     for at in range(0, len(identities), lessons.PAGE):
-        yield from lessons.about(engine.db, identities[at : at + lessons.PAGE])
+        yield from lessons.about(db, identities[at : at + lessons.PAGE])
 
 
-def _reported_spam(engine: Engine) -> Iterator[Lesson]:
-    for source, label in engine.local.head.by_share("count"):
-        if source != Source.GUESS and label in engine.local.model.settings.spam_classes:
+def _reported_spam(db: Connection, local: LocalModel) -> Iterator[Lesson]:
+    for source, label in local.head.by_share("count"):
+        if source != Source.GUESS and label in local.model.settings.spam_classes:
             yield from islice(
-                lessons.walk(engine.db, lessons.in_share(source, label), newest_first=True), KNOWN_SPAM
+                lessons.walk(db, lessons.in_share(source, label), newest_first=True), KNOWN_SPAM
             )

@@ -1,0 +1,85 @@
+"""The application, put together. Its calls block, and are safe from any thread."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+
+from filterd.app.erasure import Erasure
+from filterd.app.filtering import Filtering
+from filterd.app.history import History
+from filterd.app.imports import Imports
+from filterd.app.lessons import Lessons
+from filterd.app.maintenance import Maintenance
+from filterd.app.outcomes import Outcomes
+from filterd.app.parts import Parts
+from filterd.app.status import Overview
+from filterd.app.teaching import Teaching
+from filterd.config import Config
+from filterd.learning.opening import describe, open_store
+from filterd.policy.decision import Policy
+
+
+class App:
+    """Each attribute is one job. A call checks its actor's right, does the work, and returns typed results."""
+
+    describe_store = staticmethod(describe)
+
+    def __init__(self, parts: Parts) -> None:
+        self._parts, self.config = parts, parts.config
+        self.filtering = Filtering(parts)
+        self.outcomes = Outcomes(parts)
+        self.history = History(parts)
+        self.teaching = Teaching(parts, self.history)
+        self.imports = Imports(parts)
+        self.lessons = Lessons(parts)
+        self.erasure = Erasure(parts, self.lessons, self.history)
+        self.maintenance = Maintenance(parts)
+        self.overview = Overview(parts)
+
+    @classmethod
+    @contextmanager
+    def open(cls, config: Config) -> Iterator[Self]:
+        """The model is not read until `load_model`, or until something is taught."""
+        with open_store(config) as db:
+            app = cls(parts := Parts(config, db))
+            try:
+                yield app
+                if parts.writer.head.fields:
+                    parts.writer.fold_if_due(parts.writer.head)
+            finally:
+                app.stop_upkeep()
+
+    def load_model(self) -> None:
+        self._parts.local.catch_up()
+
+    def start_upkeep(self) -> None:
+        """From now on, follow the store and write the history on threads of our own."""
+        self._parts.upkeep.start()
+
+    def stop_upkeep(self) -> None:
+        self._parts.upkeep.stop()
+
+    def apply(self, policy: Policy) -> None:
+        """After a reload."""
+        self._parts.policy = policy
+
+    @property
+    def has_model(self) -> bool:
+        """Whether the store has been read, even if it held no lesson."""
+        return self._parts.local.loaded
+
+    @property
+    def is_trained(self) -> bool:
+        return self._parts.local.model.trained
+
+    @property
+    def is_paused(self) -> bool:
+        return self._parts.local.paused
+
+    @property
+    def is_observing(self) -> bool:
+        return self._parts.policy.observe
+
+    @property
+    def passes_everything(self) -> bool:
+        return self._parts.policy.passes_everything

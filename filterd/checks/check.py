@@ -1,0 +1,62 @@
+"""What a check is, and what it gets to look at."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from filterd.bayes import Judgement
+from filterd.mail import addresses, stamp
+from filterd.mail.aliases import Aliases, Person
+from filterd.mail.envelope import Envelope
+from filterd.mail.identity import identity
+from filterd.policy.decision import Policy
+from filterd.policy.findings import Finding
+from filterd.policy.keywords import Wording
+from filterd.tokens import Reading
+
+LONGEST_FROM = 1000
+
+
+class Mail:
+    """One message and its envelope. Whatever costs a reading is done once, for all recipients."""
+
+    def __init__(self, raw: bytes, envelope: Envelope, aliases: Aliases) -> None:
+        self.raw, self.envelope, self._aliases = raw, envelope, aliases
+        self.recipients = [aliases.recipient(text) for text in dict.fromkeys(envelope.recipients) if text]
+        self.reading: Reading | None = None  # None if the parser failed
+        self.judgements: dict[str, Judgement] = {}  # by recipient's name; empty if there is no model
+        self.tokenize_seconds = self.score_seconds = 0.0
+
+    @cached_property
+    def key_fields(self) -> dict[bytes, bytes]:
+        return stamp.key_fields(self.raw)
+
+    @cached_property
+    def identity(self) -> str:
+        return identity(self.raw, self.key_fields)
+
+    @cached_property
+    def sender(self) -> Person:
+        return self._aliases.sender(self.envelope.sender)
+
+    @cached_property
+    def author(self) -> Person:
+        """The address in From."""
+        value = self.key_fields.get(b"from", b"").rstrip()[-LONGEST_FROM:].decode(errors="replace")
+        return self._aliases.sender(addresses.mailbox(value))
+
+    @cached_property
+    def wording(self) -> Wording:
+        return Wording(self.raw)
+
+    def judgement(self, recipient: Person | None) -> Judgement | None:
+        return self.judgements.get(recipient.name if recipient else "")
+
+
+# A check is called once for a message. What it returns is called for each recipient, or with None
+# if the message has none. Neither may wait for anything: they run on the event loop.
+ForRecipient = Callable[[Person | None], Sequence[Finding]]
+Check = Callable[[Mail, Policy], ForRecipient]
+
+
+def for_everyone(*findings: Finding) -> ForRecipient:
+    return lambda recipient: findings

@@ -1,0 +1,20 @@
+"""What a check says of a message."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Effect(StrEnum):
+    MODEL = "model"  # Part of the model's score. Without one, a message is unscored.
+    ADDS = "adds"
+    ALLOWS = "allows"  # Of these only the strongest counts, so that a forger cannot pile them up.
+    DENIES = "denies"  # Spam, with at least these points.
+    EXEMPTS = "exempts"  # Ham with these points, over all of the above.
+    SUSPENDS = "suspends"  # No verdict at all.
+
+
+class Finding(NamedTuple):
+    name: str
+    points: float
+    reason: str  # in plain words, for the recipient or the help desk
+    effect: Effect = Effect.ADDS

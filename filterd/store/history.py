@@ -1,0 +1,141 @@
+"""What filterd decided about recent messages: addresses, subject, verdict and features, never the body."""
+
+import json
+import os
+import time
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from filterd.store.connection import Connection
+from filterd.store.lesson import Features
+
+PAGE = 1000
+ID_LENGTH = 32
+FEATURES_KEEP = 0.25  # Of the size. Features go before records do, down to this much.
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+class Record(NamedTuple):
+    """One verdict on one message. It is stored as a JSON array in this order, so new fields go last."""
+
+    id: str
+    users: list[str]  # who got this verdict, and the readers of shared addresses among them
+    addressed: list[str]  # the sender's other names for them, such as an alias
+    identity: str
+    verdict: str
+    action: str
+    score: float
+    shared_score: float
+    model_score: float
+    tag_at: float
+    findings: list[tuple[str, float, str]]  # name, points and reason; the model's follow from its scores
+    tokens: list[tuple[str, float]]
+    sender: str
+    author: str
+    message_id: str
+    other: str = ""  # another filter's verdict, if it gave one
+    subject: str = ""
+    client: str = ""
+    listener: str = ""
+    queue_id: str = ""
+
+    @property
+    def time(self) -> float:
+        return time_of(self.id)
+
+    def encode(self) -> bytes:
+        return _encode(self[1:]).encode(errors="replace")
+
+
+class Size(NamedTuple):
+    records: int
+    bytes: int
+
+
+def new_ids(count: int) -> list[str]:
+    """The time in milliseconds, so that records sort by age, then 80 bits that nobody can guess."""
+    now = time.time_ns() // 1_000_000
+    return [f"{now:012x}{os.urandom(10).hex()}" for _ in range(count)]
+
+
+def time_of(record_id: str) -> float:
+    return int(record_id[:12], 16) / 1000
+
+
+def id_at(seconds: float) -> str:
+    """Sorts before every ID of that moment."""
+    return f"{max(0, round(seconds * 1000)):012x}"
+
+
+def add(db: Connection, records: Sequence[tuple[Record, Features]], most_bytes: int) -> None:
+    args: list[Any] = []
+    for record, features in records:
+        args += record.id, record.encode(), features.astype("<u4", copy=False).tobytes()
+    if db.run("history", "add", *args, flags="") > most_bytes:
+        expire(db, most_bytes, time.time())
+
+
+def expire(db: Connection, most_bytes: int, most_seconds: float) -> None:
+    """Drop the oldest features and records, in steps short enough not to stall Redis."""
+    limits = most_bytes, int(most_bytes * FEATURES_KEEP), id_at(time.time() - most_seconds)
+    while db.run("history", "expire", *limits, flags="allow-oom"):
+        pass
+
+
+def rewrite(db: Connection, records: Sequence[Record]) -> None:
+    """Replace what these records say. One that names no user any more is dropped."""
+    args = [word for record in records for word in (record.id, record.encode() if record.users else b"")]
+    db.run("history", "rewrite", *args, flags="allow-oom")
+
+
+def size(db: Connection) -> Size:
+    with db.client() as client:
+        sizes = client.hmget(db.keys.history_sizes, ["records", "features"])
+        return Size(client.hlen(db.keys.history), sum(int(part or 0) for part in sizes))
+
+
+def get(db: Connection, record_id: str) -> Record | None:
+    with db.client() as client:
+        data = client.hget(db.keys.history, record_id)
+    return Record(record_id, *json.loads(data)) if data else None
+
+
+def features(db: Connection, record_id: str) -> Features | None:
+    """None once they have made room for newer ones."""
+    with db.client() as client:
+        data = client.hget(db.keys.history_features, record_id)
+    return np.frombuffer(data, "<u4") if data else None
+
+
+def search(
+    db: Connection,
+    name: str = "",
+    since: float = 0,
+    before: str | None = None,
+    needles: Collection[str] = (),
+    page: int = PAGE,
+) -> Iterator[Record]:
+    """Records newest first, of one recipient or of all, with IDs below `before`.
+
+    `needles` are ASCII in lower case. A record that holds none of them is passed over without being parsed.
+    """
+    start, stop = f"({name}\t{before}" if before else f"({name}\n", f"[{name}\t{id_at(since)}"
+    wanted = [_encode(needle)[1:-1].encode() for needle in needles]
+    while True:
+        with db.client() as client:
+            entries = client.zrevrangebylex(db.keys.history_index, start, stop, 0, page)
+            ids = [entry[-ID_LENGTH:] for entry in entries]
+            found = client.hmget(db.keys.history, ids) if ids else []
+        kept = [
+            b'["%s",%s' % (record_id, data[1:])
+            for record_id, data in zip(ids, found, strict=True)
+            if data and (not wanted or any(map(data.lower().__contains__, wanted)))
+        ]
+        for fields in json.loads(b"[%s]" % b",".join(kept)):
+            yield Record(*fields)
+        if len(entries) < page:
+            return
+        start = "(" + entries[-1].decode()
