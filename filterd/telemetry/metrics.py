@@ -22,7 +22,8 @@ def _alive(heartbeats: list[float]) -> float:
 
 messages = Counter(
     "messages_total",
-    "Messages scored, once for each different verdict among their recipients. The action is `defer` or `refused` when the next hop answered 4xx or 5xx.",
+    "Messages scored, once for each different verdict among their recipients. "
+    "The action is `defer` or `refused` when the next hop answered 4xx or 5xx.",
     door=("smtp", "milter", "spamd", "http"),
     verdict=("ham", "unsure", "spam", "unscored"),
     action=("pass", "tag", "reject", "quarantine", "defer", "refused"),
