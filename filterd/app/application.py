@@ -9,6 +9,7 @@ from filterd.app.filtering import Filtering
 from filterd.app.history import History
 from filterd.app.imports import Imports
 from filterd.app.lessons import Lessons
+from filterd.app.lists import Lists
 from filterd.app.maintenance import Maintenance
 from filterd.app.outcomes import Outcomes
 from filterd.app.parts import Parts
@@ -32,6 +33,7 @@ class App:
         self.teaching = Teaching(parts, self.history)
         self.imports = Imports(parts)
         self.lessons = Lessons(parts)
+        self.lists = Lists(parts)
         self.erasure = Erasure(parts, self.lessons, self.history)
         self.maintenance = Maintenance(parts)
         self.overview = Overview(parts)
@@ -55,8 +57,10 @@ class App:
     def start_upkeep(self) -> None:
         """From now on, follow the store and write the history on threads of our own."""
         self._parts.upkeep.start()
+        self._parts.senders.follow()
 
     def stop_upkeep(self) -> None:
+        self._parts.senders.stop()
         self._parts.upkeep.stop()
 
     def apply(self, policy: Policy) -> None:

@@ -8,6 +8,7 @@ from filterd.learning.recorder import Recorder
 from filterd.learning.teacher import Teacher
 from filterd.learning.upkeep import Upkeep
 from filterd.learning.writer import Writer
+from filterd.senders.local_tables import LocalTables
 from filterd.store.connection import Connection
 from filterd.tokens import Tokenizer
 
@@ -23,5 +24,6 @@ class Parts:
         self.local = LocalModel(db, config)
         self.writer = Writer(db, self.local, config)
         self.teacher = Teacher(db, self.local, self.writer, config)
+        self.senders = LocalTables(db)
         self.recorder = Recorder(db, config)
         self.upkeep = Upkeep(db, self.local, self.writer, self.recorder)

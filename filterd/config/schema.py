@@ -95,6 +95,13 @@ class Config:
     without_model: str = setting("Verdicts", v.one_of("pass", "defer"), "pass",
         "What happens to mail until the model could be read from Redis: `pass` it unscored, or `defer` it.")
 
+    authserv_ids: tuple[str, ...] = setting("Senders", v.list_of(v.lower), [],
+        "Names of the servers whose `Authentication-Results` are believed. Forged ones must be removed first.")
+    correspondents: bool = setting("Senders", v.boolean, True,
+        "Remember to whom each user writes, so that the replies are not junked.")
+    correspondent_age: float = setting("Senders", v.seconds, "365d",
+        "How long an address is remembered after the user last wrote to it.")
+
     listen: Endpoint | None = setting("SMTP proxy", LISTENER, "127.0.0.1:10025",
         "Where mail comes in, by SMTP or LMTP. Any listener can be `unix:PATH` or `off`, "
         "and port 0 is any free port.")

@@ -75,14 +75,17 @@ class Policy:
             # No score either, or Sieve rules that compare it would go on filing mail as junk.
             suspending = tuple(finding for finding in findings if finding.effect is Effect.SUSPENDS)
             return Decision(Verdict.UNSCORED, Action.PASS, 0.0, limits.tag_at, suspending)
-        if Effect.EXEMPTS in points:
+        if Effect.EXEMPTS in points and Effect.BLOCKS not in points:
             score = min(points[Effect.EXEMPTS])
             return Decision(Verdict.HAM, Action.PASS, score, limits.tag_at, tuple(findings))
 
         score = sum(points.get(Effect.MODEL, ())) + sum(points.get(Effect.ADDS, ()))
         score += min(points.get(Effect.ALLOWS, [0]))
-        if Effect.DENIES in points:
-            score = max(score, limits.tag_at, *points[Effect.DENIES])
+        if least := [*points.get(Effect.DENIES, ()), *points.get(Effect.BLOCKS, ())]:
+            score = max(score, limits.tag_at, *least)
+        elif Effect.VOUCHES in points:
+            score = round(min(score, *points[Effect.VOUCHES]), 2)
+            return Decision(Verdict.HAM, Action.PASS, score, limits.tag_at, tuple(findings))
         # Rounded first, so that the number people see is the one that was compared.
         score = round(score, 2) + 0.0
         is_scored = Effect.MODEL in points

@@ -8,8 +8,11 @@ class Effect(StrEnum):
     MODEL = "model"  # Part of the model's score. Without one, a message is unscored.
     ADDS = "adds"
     ALLOWS = "allows"  # Of these only the strongest counts, so that a forger cannot pile them up.
+    # Each of the rest overrules all above it.
+    VOUCHES = "vouches"  # Ham, with at most these points.
     DENIES = "denies"  # Spam, with at least these points.
-    EXEMPTS = "exempts"  # Ham with these points, over all of the above.
+    EXEMPTS = "exempts"  # Ham, with these points.
+    BLOCKS = "blocks"  # Spam, with at least these points.
     SUSPENDS = "suspends"  # No verdict at all.
 
 

@@ -3,21 +3,22 @@
 import hashlib
 import re
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO
 
 from filterd.errors import InputError
 from filterd.store.lesson import Step, decode_steps
 from filterd.store.snapshot import Edits
 
-VERSION = 1
+VERSION = 2
 LARGEST_FRAME = 512 << 20  # Redis's own limit on a journal entry
 
 _FRAME = struct.Struct("<cI")
-_EDITS, _START_OVER, _END = b"E", b"S", b"Z"
+_EDITS, _START_OVER, _PAGE, _END = b"E", b"S", b"P", b"Z"
 
 
-def write(file: BinaryIO, snapshot: Iterable[Edits]) -> None:
+def write(file: BinaryIO, snapshot: Iterable[Edits], pages: Iterable[tuple[str, bytes]] = ()) -> None:
+    """`pages` are those of the other sections, each with its section's name."""
     file.write(title := b"filterd backup %d\n" % VERSION)
     digest = hashlib.sha256(title)
 
@@ -25,12 +26,14 @@ def write(file: BinaryIO, snapshot: Iterable[Edits]) -> None:
         digest.update(frame := _FRAME.pack(kind, len(data)) + data)
         file.write(frame + digest.digest())
 
+    for section, page in pages:
+        put(_PAGE, section.encode() + b"\n" + page)
     for edits in snapshot:
         put(_START_OVER if edits is None else _EDITS, b"".join(step.encode() for step in edits or ()))
     put(_END)
 
 
-def read(file: BinaryIO, name: str) -> Iterator[Edits]:
+def read(file: BinaryIO, name: str, on_page: Callable[[str, bytes], None]) -> Iterator[Edits]:
     """The file is known to be whole only once this ends without an error."""
     title = file.readline(40)
     if not (found := re.fullmatch(rb"filterd backup ([0-9]+)\n", title)):
@@ -48,6 +51,10 @@ def read(file: BinaryIO, name: str) -> Iterator[Edits]:
                 raise ValueError("checksum")
             if kind == _END:
                 break
+            if kind == _PAGE:
+                section, _, page = data.partition(b"\n")
+                on_page(section.decode(), page)
+                continue
             yield [sound(step) for step in decode_steps(data)] if kind == _EDITS else None
         if file.read(1):
             raise ValueError("something follows the end")

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from filterd.errors import InputError, TemporaryError
 from filterd.store import backup as backup_file
-from filterd.store import columns, journal, lessons, redis_admin, replicas, tables
+from filterd.store import backup_sections, columns, journal, lessons, redis_admin, replicas, tables
 from filterd.store.connection import Connection
 from filterd.store.head import Head, StoreLost, StoreUnusable, read_head, write_fields
 from filterd.store.lesson import Lesson, Step
@@ -39,7 +39,7 @@ def set_fields(db: Connection, fields: dict[str, str]) -> None:
 
 def backup(db: Connection, file: BinaryIO) -> None:
     _require_a_store(db, "back up")
-    backup_file.write(file, Snapshot(db))
+    backup_file.write(file, Snapshot(db), backup_sections.dump(db))
 
 
 def restore(
@@ -54,12 +54,13 @@ def restore(
     occupied = InputError("the store already holds lessons; add --replace to discard them")
     if head.by_share("count") and not replace:
         raise occupied
-    with Staging(db) as staging:
-        for edits in backup_file.read(file, name):
+    with Staging(db) as staging, backup_sections.pages() as pages:
+        for edits in backup_file.read(file, name, pages.add):
             staging.play(edits)
         staging.fold()
         if not staging.switch("any" if replace else head.position.change_id, fields_for(staging.head)):
             raise occupied
+        pages.load(db, replace)
         accept_loss(db)
         return staging.count
 

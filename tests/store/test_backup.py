@@ -47,7 +47,7 @@ def test_a_cut_damaged_or_foreign_file_changes_nothing(open_engine, trained_stat
     engine, whole, rng = open_engine(), (trained_state / "backup").read_bytes(), random.Random(1)
     engine.learn(mail.spam(1), "spam")
     before = read_head(engine.db)
-    files = [b"", b"REDIS0010", whole[:-1], whole + b"x", whole.replace(b"backup 1", b"backup 2", 1)]
+    files = [b"", b"REDIS0010", whole[:-1], whole + b"x", whole.replace(b"backup 2", b"backup 9", 1)]
     for at in [*range(17, 140, 3), *rng.sample(range(len(whole)), 10)]:
         files += whole[:at], whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]
     for data in files:

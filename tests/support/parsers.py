@@ -183,7 +183,9 @@ def backup_file(data):
     """As the file, and as the contents of a frame whose checksum is right."""
     backup.write(framed := io.BytesIO(), [[SimpleNamespace(encode=lambda: data)]])
     with suppress(InputError):
-        for edits in backup.read(io.BytesIO(data if data.startswith(b"f") else framed.getvalue()), "file"):
+        for edits in backup.read(
+            io.BytesIO(data if data.startswith(b"f") else framed.getvalue()), "file", lambda *_: None
+        ):
             for step in edits or ():
                 step.encode().decode("latin-1"), lessons.tally([step])
                 "".join(lessons.index_entries(step.lesson)).encode()

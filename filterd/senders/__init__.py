@@ -1,0 +1,1 @@
+"""What the site knows of who writes to it: its lists, its users' correspondents, and senders' records."""
