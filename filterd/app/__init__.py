@@ -3,13 +3,16 @@
 from filterd.app.actors import ADMINISTRATOR, Actor
 from filterd.app.application import App
 from filterd.app.checked import Checked
+from filterd.app.held import HeldQuery, NotHeld
 from filterd.app.history import HistoryQuery
 from filterd.app.lessons import LessonQuery
+from filterd.app.links import BadLink, Link
 from filterd.app.outcomes import Fate
 from filterd.learning.teaching_rules import Result
 from filterd.policy.decision import Action, Verdict
 from filterd.policy.findings import Finding
 from filterd.policy.marking import Marked
+from filterd.store.held import Held
 from filterd.store.history import Record
 from filterd.store.lesson import Source
 from filterd.store.lessons import TooManyReports
@@ -19,12 +22,17 @@ __all__ = [
     "Action",
     "Actor",
     "App",
+    "BadLink",
     "Checked",
     "Fate",
     "Finding",
+    "Held",
+    "HeldQuery",
     "HistoryQuery",
     "LessonQuery",
+    "Link",
     "Marked",
+    "NotHeld",
     "Record",
     "Result",
     "Source",

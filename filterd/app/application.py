@@ -6,13 +6,18 @@ from typing import Self
 
 from filterd.app.erasure import Erasure
 from filterd.app.filtering import Filtering
+from filterd.app.held import HeldMail
+from filterd.app.held_upkeep import HeldUpkeep
 from filterd.app.history import History
+from filterd.app.holding import Holding
 from filterd.app.imports import Imports
 from filterd.app.lessons import Lessons
+from filterd.app.links import Links
 from filterd.app.lists import Lists
 from filterd.app.maintenance import Maintenance
 from filterd.app.outcomes import Outcomes
 from filterd.app.parts import Parts
+from filterd.app.releasing import Releasing
 from filterd.app.status import Overview
 from filterd.app.teaching import Teaching
 from filterd.config import Config
@@ -34,6 +39,11 @@ class App:
         self.imports = Imports(parts)
         self.lessons = Lessons(parts)
         self.lists = Lists(parts)
+        releasing = Releasing(parts, self.teaching)
+        self.holding = Holding(parts)
+        self.held = HeldMail(parts, releasing)
+        self.held_upkeep = HeldUpkeep(parts, releasing)
+        self.links = Links(parts)
         self.erasure = Erasure(parts, self.lessons, self.history)
         self.maintenance = Maintenance(parts)
         self.overview = Overview(parts)
@@ -57,10 +67,12 @@ class App:
     def start_upkeep(self) -> None:
         """From now on, follow the store and write the history on threads of our own."""
         self._parts.upkeep.start()
+        self.held_upkeep.start()
         self._parts.senders.follow()
 
     def stop_upkeep(self) -> None:
         self._parts.senders.stop()
+        self.held_upkeep.stop()
         self._parts.upkeep.stop()
 
     def apply(self, policy: Policy) -> None:

@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
 
+from filterd.app import passes
 from filterd.app.actors import Actor, Role
 from filterd.app.application import App
 from filterd.app.checked import Checked
@@ -17,6 +19,8 @@ from filterd.checks.check import Mail
 from filterd.errors import FilterdError, InputError, TemporaryError
 from filterd.learning.teaching_rules import Result
 from filterd.mail.envelope import Envelope
+from filterd.policy.decision import Action
+from filterd.store.held import Held
 from filterd.store.lesson import Source
 from filterd.store.lessons import TooManyReports
 from filterd.telemetry import log, metrics
@@ -49,6 +53,7 @@ class AsyncApp:
         self._reading = ThreadPoolExecutor(2, "read")
         self._fetching = ThreadPoolExecutor(1, "personal")
         self._learning = ThreadPoolExecutor(4, "learn")
+        self._holding = ThreadPoolExecutor(4, "hold")
         self._arrivals: list[tuple[Mail, asyncio.Future[list[Checked]]]] = []
         self._reports = 0
         self._sent: set[asyncio.Task[None]] = set()
@@ -67,6 +72,35 @@ class AsyncApp:
 
     async def filter(self, raw: bytes, envelope: Envelope) -> list[Checked]:
         """A copy for each different verdict, the mildest first. Call `finish` on each once its fate is known."""
+        copies = await self._copies(raw, envelope)
+        if passes.is_shown(raw):
+            with suppress(TimeoutError):
+                if await self._ask_store(self._app.holding.has_pass, copies[0]):
+                    return [replace(copies[0], decision=passes.decision(copies[0].tag_at))]
+        return copies
+
+    async def hold(self, copies: list[Checked], listener: str) -> tuple[list[Checked], list[Checked]]:
+        """Returns the copies that are now durably held, and those to deliver, the mildest first."""
+        if copies[-1].action is not Action.HOLD:
+            return [], copies
+        wanted = [copy for copy in copies if copy.action is Action.HOLD]
+        rest = [copy for copy in copies if copy.action is not Action.HOLD]
+        holding, raw, entries = self._app.holding, copies[0].raw, list[Held]()
+        try:
+            entries = await self.on(raw, holding.entries, wanted, listener)
+            await self._ask_store(holding.keep, entries, raw)
+        except Exception as error:  # Whatever went wrong, the mail goes on.
+            holding.count_failure(error, wanted[0].id)
+            rest += [copy.not_held([e for e in entries if e.record_id == copy.id]) for copy in wanted]
+            return [], sorted(rest, key=lambda copy: copy.decision.hardness)
+        return wanted, rest
+
+    async def _ask_store(self, work: Callable[..., T], *args: Any) -> T:
+        """The time limit includes the wait for a thread, since a Redis that hangs has them all."""
+        async with asyncio.timeout(2 * self.config.redis_timeout):
+            return await self._loop.run_in_executor(self._holding, work, *args)
+
+    async def _copies(self, raw: bytes, envelope: Envelope) -> list[Checked]:
         filtering = self._app.filtering
         if not self._app.has_model and self.config.without_model == "defer":
             log.warning("deferring mail until the model can be read")
@@ -110,6 +144,8 @@ class AsyncApp:
 
     async def finish(self, checked: Checked, fate: Fate) -> None:
         self._app.outcomes.announce(checked, fate)
+        if checked.doubtful and not fate.failure:
+            self._app.held_upkeep.withdraw_later(checked.doubtful)
         await self.on(checked.raw, self._app.outcomes.record, checked, fate)
 
     async def learn(self, caller: Caller, raw: bytes, label: str) -> Result:

@@ -11,6 +11,9 @@ from filterd.mail.aliases import Person
 from filterd.policy import marking
 from filterd.policy.decision import Action, Decision, Policy, Verdict
 from filterd.policy.findings import Finding
+from filterd.store.held import Held
+
+NOT_HELD = Finding("NOT_HELD", 0.0, "It could not be held, so it was delivered as spam")
 
 
 @dataclass(slots=True)
@@ -25,6 +28,7 @@ class Checked:
     judgement: Judgement | None  # the model's, before the other checks; None if there is no model
     category: str | None = None
     is_first: bool = True  # The time that reading the message took is counted with its first copy.
+    doubtful: tuple[Held, ...] = ()  # What Redis may have stored of it, though holding it failed.
 
     @property
     def raw(self) -> bytes:
@@ -113,17 +117,22 @@ class Checked:
         return marking.mark(self.policy, self.decision, headers, raw, newline)
 
     def as_advice(self) -> "Checked":
-        """For a client that only asks. filterd can neither refuse nor redirect its mail."""
+        """For a client that only asks. filterd can not refuse, hold or redirect its mail."""
         if self.action in (Action.PASS, Action.TAG):
             return self
         return replace(self, decision=self.decision._replace(action=Action.TAG))
+
+    def not_held(self, doubtful: Sequence[Held]) -> "Checked":
+        decision = self.decision._replace(action=Action.TAG, findings=(*self.findings, NOT_HELD))
+        return replace(self, decision=decision, doubtful=tuple(doubtful))
 
     def joined_by(self, others: Sequence["Checked"]) -> "Checked":
         """This copy, for the others' recipients too."""
         if not others:
             return self
         recipients = [recipient for copy in (self, *others) for recipient in copy.recipients]
-        return replace(self, recipients=recipients)
+        doubtful = tuple(entry for copy in (self, *others) for entry in copy.doubtful)
+        return replace(self, recipients=recipients, doubtful=doubtful)
 
 
 def describe(findings: Sequence[Finding]) -> list[dict[str, object]]:

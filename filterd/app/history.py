@@ -49,7 +49,7 @@ class History:
         history_migration.migrate(parts.db)
         recipient = query.recipient or (actor.names[0] if actor.role is Role.USER else None)
         user = parts.rights.user(actor, recipient) if recipient else None
-        sender = self._sender(query.sender) if query.sender else None
+        sender = parts.aliases.sought_sender(query.sender) if query.sender else None
         before = cursor or (None if query.until is None else history.id_at(query.until))
         found = self.records_of(user, query.since or 0, before, self._needles(query, sender, user))
         matching = (record for record in found if self._matches(record, query, sender))
@@ -94,10 +94,6 @@ class History:
             return record
         users = [name for own in scope for name in self.among(own, record.users)]
         return record._replace(users=users, addressed=[]) if users else None
-
-    def _sender(self, text: str) -> Address:
-        """A bare name with a dot in it is a domain."""
-        return self._parts.aliases.sender(text if "@" in text or "." not in text else f"@{text}").user
 
     def _matches(self, record: Record, query: HistoryQuery, sender: Address | None) -> bool:
         opposite = "ham" if record.verdict == Verdict.SPAM else "spam"

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from filterd.app.checked import Checked
 from filterd.app.parts import Parts
+from filterd.checks.check import Mail
 from filterd.mail import addresses, headers, reports
 from filterd.policy import marking
 from filterd.policy.decision import Verdict
@@ -77,8 +78,7 @@ def _record(parts: Parts, checked: Checked, fate: Fate) -> Record:
     users = {str(reader): None for recipient in checked.recipients for reader in aliases.readers(recipient)}
     originals = (envelope.addressed_to.get(recipient.written, "") for recipient in checked.recipients)
     addressed = {str(addresses.parse(text)) for text in originals if text} - users.keys()
-    subject = headers.decode(mail.key_fields.get(b"subject", b"")[: 10 * LONGEST_SUBJECT])
-    tokens = [(token, round(points, 3)) for token, points in checked.tokens(RECORDED_TOKENS) if points]
+    subject, tokens = subject_of(mail), tokens_of(checked)
     if not parts.config.history_subjects:
         tokens, subject = [one for one in tokens if not _quotes(one[0], subject)], ""
     return Record(
@@ -103,6 +103,14 @@ def _record(parts: Parts, checked: Checked, fate: Fate) -> Record:
         listener=fate.listener,
         queue_id=(envelope.queue_id or fate.queue_id)[:LONGEST_ADDRESS],
     )
+
+
+def subject_of(mail: Mail) -> str:
+    return headers.decode(mail.key_fields.get(b"subject", b"")[: 10 * LONGEST_SUBJECT])
+
+
+def tokens_of(checked: Checked) -> list[tuple[str, float]]:
+    return [(token, round(points, 3)) for token, points in checked.tokens(RECORDED_TOKENS) if points]
 
 
 def _quotes(token: str, subject: str) -> bool:

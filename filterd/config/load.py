@@ -28,8 +28,9 @@ def load(file: Path | str | None = None, environment: Mapping[str, str] = os.env
             settings.pop("redis", None)
         settings.update(layer)
     config = Config(**settings)
-    if "tag_at" not in settings and config.reject_at is not None:
-        config = dataclasses.replace(config, tag_at=min(config.tag_at, config.reject_at))
+    if "tag_at" not in settings:
+        scores = config.tag_at, config.reject_at, config.hold_at
+        config = dataclasses.replace(config, tag_at=min(score for score in scores if score is not None))
     _check(config)
     return config
 
@@ -81,7 +82,7 @@ def _check(config: Config) -> None:
     """What no single value shows."""
     for name, own in config.policy().thresholds.every():
         where, table = (f" for {name}", config.thresholds[name]) if name else ("", vars(config))
-        for key, at in ("reject_at", own.reject_at), ("quarantine_at", own.quarantine_at):
+        for key, at in own._asdict().items():
             if at < own.tag_at:
                 raise InputError(
                     f"{key} ({at:g}) is below tag_at ({own.tag_at:g}){where}; it acts on spam only"

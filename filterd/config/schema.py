@@ -18,7 +18,7 @@ from filterd.mail.aliases import Aliases
 from filterd.mail.envelope import LOOPBACK, Network
 from filterd.policy.decision import Policy
 from filterd.policy.rules import Rule
-from filterd.policy.thresholds import ThresholdTables
+from filterd.policy.thresholds import Thresholds, ThresholdTables
 
 if TYPE_CHECKING:
     from filterd.bayes import Settings
@@ -76,7 +76,7 @@ class Config:
         "Words, in any language, that never become tokens.")
 
     tag_at: float = setting("Verdicts", v.number, 5.0,
-        "Score from which mail is spam. Unless you set it, a lower `reject_at` lowers it too.")
+        "Score from which mail is spam. Unless you set it, a lower `reject_at` or `hold_at` lowers it too.")
     reject_at: float | None = setting("Verdicts", v.or_off(v.number), None,
         "Score from which mail is refused. Leave it unset behind a queue, where a refusal bounces "
         "to a forged sender.")
@@ -84,10 +84,12 @@ class Config:
         "Address that gets spam in place of its recipients.")
     quarantine_at: float | None = setting("Verdicts", toml_tables.score_or_off, None,
         "Score from which mail goes to `quarantine`. Unset, all spam does; with `off`, none.")
+    hold_at: float | None = setting("Verdicts", v.or_off(v.number), None,
+        "Score from which mail is held in the store, until it is released or expires.")
     subject_tag: str | None = setting("Verdicts", v.text, None,
         'Text to put before the subject of spam, such as `"[SPAM]"`. It breaks DKIM signatures.')
     thresholds: dict[Address, dict[str, float]] = setting("Verdicts", toml_tables.thresholds, {},
-        "`tag_at`, `reject_at` and `quarantine_at` for a domain or a user.")
+        "`tag_at`, `hold_at`, `reject_at` and `quarantine_at` for a domain or a user.")
     rules: tuple[Rule, ...] = setting("Verdicts", v.list_of(toml_tables.rule), [],
         "Site rules, as `[[rules]]` tables.")
     observe: bool = setting("Verdicts", v.boolean, False,
@@ -112,7 +114,7 @@ class Config:
     clients: tuple[Network, ...] = setting("SMTP proxy", NETWORKS, [],
         "Networks beside loopback that may relay to any address, and use the milter and spamd.")
     domains: tuple[str, ...] = setting("SMTP proxy", v.list_of(v.domain), [],
-        "Our own domains: any client may send mail to these.")
+        "Our own domains: any client may send mail to these, and only their users get digests.")
     xforward_peers: tuple[Network, ...] = setting("SMTP proxy", NETWORKS, LOCAL,
         "Networks whose XFORWARD is believed.")
     proxy_peers: tuple[Network, ...] = setting("SMTP proxy", NETWORKS, [],
@@ -169,6 +171,19 @@ class Config:
     spamd_learn: bool = setting("Other listeners", v.boolean, False,
         "Let spamd clients teach with TELL. They can name any user.")
 
+    held_age: float = setting("Held mail", v.seconds, "30d",
+        "How long a message is held. A change applies to mail that is held from then on.")
+    held_size: int = setting("Held mail", v.size, "1GB",
+        "Most memory that held mail may take in Redis, apart from `budget`. More is tagged and delivered.")
+    held_message_size: int = setting("Held mail", v.size, "25MB",
+        "Largest message that is held. A larger one is tagged and delivered.")
+    console_url: str | None = setting("Held mail", v.web_address, None,
+        "Where users reach the console, such as `https://mail.example.org/filterd`. A digest's links start with it.")
+    digest_from: str | None = setting("Held mail", v.address, None,
+        "The address in a digest's `From`. Unset, `postmaster` at the user's domain.")
+    digest_language: str = setting("Held mail", v.one_of("en", "zh"), "en",
+        "The digest's language: `en` for English or `zh` for Chinese.")
+
     history: bool = setting("History", v.boolean, True,
         "Keep a record of each verdict. Inline forwards and `filterd history` need it.")
     history_size: int = setting("History", v.size, "1GB",
@@ -209,7 +224,7 @@ class Config:
         return {self.feedback_names.get(label, label.lower()): label for label in (*self.labels, FORGET)}
 
     def policy(self) -> Policy:
-        site = {"tag_at": self.tag_at, "reject_at": self.reject_at, "quarantine_at": self.quarantine_at}
+        site = {name: getattr(self, name) for name in Thresholds._fields}
         given = {name: score for name, score in site.items() if score is not None}
         tables = ThresholdTables(given, self.thresholds, has_quarantine=bool(self.quarantine))
         return Policy(tables, self.rules, self.quarantine, self.subject_tag, self.observe)

@@ -10,7 +10,7 @@ from filterd.mail import addresses
 from filterd.mail.addresses import Address
 from filterd.mail.aliases import Aliases
 from filterd.policy.rules import Rule
-from filterd.policy.thresholds import OFF
+from filterd.policy.thresholds import OFF, Thresholds
 
 T = TypeVar("T")
 
@@ -48,9 +48,7 @@ def thresholds(table: Any) -> dict[Address, dict[str, float]]:
     def read(own: Any) -> dict[str, float]:
         if isinstance(own, dict) and any(isinstance(value, dict) for value in own.values()):
             raise ValueError('a name with a dot needs quotes, as in [thresholds."example.org"]')
-        return read_table(
-            own, {"tag_at": values.number, "reject_at": score_or_off, "quarantine_at": score_or_off}
-        )
+        return read_table(own, dict.fromkeys(Thresholds._fields, score_or_off) | {"tag_at": values.number})
 
     def name(text: Any) -> Address:
         if not (address := _address_pattern(text)).domain or address.extension:

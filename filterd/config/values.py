@@ -163,6 +163,12 @@ def address(value: Any) -> str:
     return str(value)
 
 
+def web_address(value: Any) -> str:
+    if not re.fullmatch(r"https?://[^\s/?#<>\"]+[^\s?#<>\"]*", text(value)):
+        raise ValueError(f"expected a URL such as https://mail.example.org/filterd, not {value!r}")
+    return str(value).rstrip("/")
+
+
 def domain(value: Any) -> str:
     if re.search(r"[*@\s]|^\.|^$", name := parse_domain(text(value).removeprefix("@"))):
         raise ValueError(f"expected a domain such as example.org, with no wildcard, not {value!r}")

@@ -49,7 +49,7 @@ def packet(command: bytes, data: bytes = b"") -> bytes:
     return _NUMBER.pack(len(data) + 1) + command + data
 
 
-CONTINUE, ACCEPT = packet(b"c"), packet(b"a")
+CONTINUE, ACCEPT, DISCARD = packet(b"c"), packet(b"a"), packet(b"d")
 
 
 def reply_code(text: bytes) -> bytes:
@@ -212,14 +212,22 @@ class Session:
             code = b"552 5.3.4" if isinstance(error, InputError) else b"451 4.3.0"
             wire.write(ACCEPT if observing else reply_code(b"%s %s" % (code, str(error).encode())))
             return
+        held, copies = await app.hold(copies, "milter")
+        for copy in *self._answer(copies, held, observing), *held:
+            await app.finish(copy, Fate("milter"))
+
+    def _answer(self, copies: list[Checked], held: list[Checked], observing: bool) -> list[Checked]:
+        """Returns the copies as the MTA will deliver them."""
+        if not copies:
+            self._wire.write(DISCARD)
+            return []
         stamped, diverted = self._divide(copies)
         if stamped.action is Action.REJECT:
-            wire.write(reply_code(b"550 5.7.1 " + stamped.rejection))
+            self._wire.write(reply_code(b"550 5.7.1 " + stamped.rejection))
         else:
             edits = [*([] if observing else self._removals()), *self._edits(stamped)]
-            wire.write(b"".join([*edits, *self._readdressing(stamped, diverted), CONTINUE]))
-        for copy in stamped, *diverted:
-            await app.finish(copy, Fate("milter"))
+            self._wire.write(b"".join([*edits, *self._readdressing(stamped, diverted, held), CONTINUE]))
+        return [stamped, *diverted]
 
     def _divide(self, copies: list[Checked]) -> tuple[Checked, list[Checked]]:
         """A milter has one copy of the content, which gets the mildest verdict, but can change the envelope.
@@ -234,14 +242,15 @@ class Session:
             (diverted if is_carried else joined).append(copy)
         return mildest.joined_by(joined), diverted
 
-    def _readdressing(self, stamped: Checked, diverted: list[Checked]) -> list[bytes]:
+    def _readdressing(self, stamped: Checked, diverted: list[Checked], held: list[Checked]) -> list[bytes]:
         extension, targets = self._listener.config.junk_extension or "", dict[str, str]()
         for copy in [stamped, *diverted] if stamped.quarantine else diverted:
             for recipient in copy.recipients:
                 targets[recipient.written] = copy.quarantine or _with_extension(recipient.written, extension)
-        if not targets:
+        leaving = {*targets, *(recipient.written for copy in held for recipient in copy.recipients)}
+        if not leaving:
             return []
-        moved = (path for path in self._recipients if _address(path) in targets)
+        moved = (path for path in self._recipients if _address(path) in leaving)
         removed = [packet(b"-", form + b"\0") for path in moved for form in _forms(path)]
         return removed + [
             packet(b"+", f"<{target}>\0".encode()) for target in dict.fromkeys(targets.values())

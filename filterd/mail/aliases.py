@@ -37,6 +37,10 @@ class Aliases:
         address = addresses.parse_sender(text)
         return Person(text, address, self.resolve(address))
 
+    def sought_sender(self, text: str) -> Address:
+        """What a search means by this. A bare name with a dot in it is a domain."""
+        return self.sender(text if "@" in text or "." not in text else f"@{text}").user
+
     def user(self, text: str) -> Address:
         return self.resolve(addresses.parse(text))
 

@@ -25,6 +25,7 @@ class Action(StrEnum):
     PASS = "pass"
     TAG = "tag"
     QUARANTINE = "quarantine"
+    HOLD = "hold"
     REJECT = "reject"
 
 
@@ -62,7 +63,12 @@ class Policy:
     def passes_everything(self) -> bool:
         """Whether every message goes on to its own recipients, whatever it scores."""
         every = self.thresholds.every()
-        return self.observe or all(own.reject_at == own.quarantine_at == OFF for _, own in every)
+        return self.observe or all(own == Thresholds(own.tag_at) for _, own in every)
+
+    @cached_property
+    def holds(self) -> bool:
+        """Whether any recipient's mail can be held."""
+        return not self.observe and any(own.hold_at != OFF for _, own in self.thresholds.every())
 
     def decide(
         self, findings: Sequence[Finding], recipient: Person | None = None, may_reject: bool = True
@@ -102,4 +108,7 @@ class Policy:
             return Action.PASS
         if score >= limits.reject_at and may_reject:
             return Action.REJECT
+        # Of these two, the higher threshold that the score reaches is the one that was meant for it.
+        if score >= limits.hold_at and not limits.hold_at < limits.quarantine_at <= score:
+            return Action.HOLD
         return Action.QUARANTINE if score >= limits.quarantine_at else Action.TAG

@@ -1,4 +1,4 @@
-"""The scores from which mail is tagged, quarantined or refused, for the site, a domain or a user."""
+"""The scores from which mail is tagged, held, quarantined or refused, for the site, a domain or a user."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -11,13 +11,14 @@ from filterd.mail.aliases import Person
 
 OFF = math.inf  # A score that no message reaches.
 
-Table = Mapping[str, float]  # Some of tag_at, reject_at and quarantine_at.
+Table = Mapping[str, float]  # Some of the fields of Thresholds.
 
 
 class Thresholds(NamedTuple):
     tag_at: float
     reject_at: float = OFF
     quarantine_at: float = OFF
+    hold_at: float = OFF
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,9 @@ class ThresholdTables:
             table.update(self.own.get(name, {}))
         # With a quarantine address and no score for it, all spam goes there.
         quarantine_at = table.get("quarantine_at", table["tag_at"]) if self.has_quarantine else OFF
-        return Thresholds(table["tag_at"], table.get("reject_at", OFF), quarantine_at)
+        return Thresholds(
+            table["tag_at"], table.get("reject_at", OFF), quarantine_at, table.get("hold_at", OFF)
+        )
 
     def every(self) -> Iterator[tuple[Address | None, Thresholds]]:
         yield None, self.usual

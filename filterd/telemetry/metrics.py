@@ -26,7 +26,7 @@ messages = Counter(
     "The action is `defer` or `refused` when the next hop answered 4xx or 5xx.",
     door=("smtp", "milter", "spamd", "http"),
     verdict=("ham", "unsure", "spam", "unscored"),
-    action=("pass", "tag", "reject", "quarantine", "defer", "refused"),
+    action=("pass", "tag", "reject", "quarantine", "hold", "defer", "refused"),
 )
 scores = Histogram(
     "score", "Scores of the messages that had one.", (-20, -10, -5, -2, 0, 2, 5, 7.5, 10, 15, 20)
@@ -56,19 +56,24 @@ comparisons = Counter(
 errors = Counter(
     "errors_total",
     "Faults of filterd or its neighbours.",
-    stage=("door", "score", "relay", "store", "history", "reload"),
+    stage=("door", "score", "relay", "store", "history", "held", "reload"),
 )
 refusals = Counter(
     "refusals_total",
     "Requests refused at a limit.",
     limit=("size", "in_flight", "connections", "recipients", "idle", "access", "rate"),
 )
+hold_failures = Counter(
+    "hold_failures_total",
+    "Messages that were to be held, and were tagged and delivered instead.",
+    cause=("size", "full", "store"),
+)
 evictions = Counter("evictions_total", "Lessons that the daemon dropped to stay inside the budget.")
 restarts = Counter("worker_restarts_total", "Workers that died or hung and were replaced.")
 
 workers = Gauge("workers", "Workers that are taking mail.").over_workers(_alive)
 connections = Gauge("connections", "Open client connections.").over_workers(sum)
-in_flight = Gauge("in_flight_bytes", "Bytes of mail being held.").over_workers(sum)
+in_flight = Gauge("in_flight_bytes", "Bytes of mail in the workers' memory.").over_workers(sum)
 paused = Gauge("paused", "1 between `filterd pause` and `filterd resume`.")
 trained = Gauge("model_trained", "1 if every worker has a model that can score.").over_workers(min)
 features = Gauge("model_features", "Distinct features in the shared model.")
@@ -83,5 +88,7 @@ store_damaged = Gauge(
 )
 settings_differ = Gauge("settings_differ", "1 if this host's budget or model settings are not the store's.")
 budget_used = Gauge("budget_used_ratio", "How full the fullest share of the budget is. At 1 it evicts.")
+held = Gauge("held_messages", "Held messages, once for each recipient.")
+held_used = Gauge("held_used_ratio", "How much of `held_size` is used. At 1, no more mail is held.")
 redis_used = Gauge("redis_used_bytes", "Memory that Redis uses.")
 redis_max = Gauge("redis_max_bytes", "Redis's `maxmemory`, or 0 if it has none.")

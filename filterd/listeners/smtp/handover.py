@@ -9,6 +9,7 @@ from filterd.delivery.destination import DeliveryFailed, Destination, Forwarded,
 from filterd.telemetry import log, metrics
 
 UNAVAILABLE = b"451 4.4.1 The next hop is not available; try again later\r\n"
+HELD = b"250 2.0.0 Ok: queued as %s\r\n"  # It does not tell a spammer what became of the message.
 
 
 class Sent(NamedTuple):
@@ -60,7 +61,8 @@ class Handover:
             if is_stopped:
                 sent.append(Sent(copy, dict.fromkeys(places, UNAVAILABLE), "another copy failed", 0.0))
                 continue
-            outcome = await self._send(copy, await mark(copy), places, is_whole=not harder)
+            is_whole = not harder and len(places) == len(self._accepted)
+            outcome = await self._send(copy, await mark(copy), places, is_whole)
             kinds = {reply[:1] for reply in outcome.replies.values()}
             if has_one_answer and kinds == {b"5"} and copy is not mildest:
                 # Trying again would never end, and keep the mail from the others too.
@@ -69,6 +71,10 @@ class Handover:
             sent.append(outcome)
             is_stopped = has_one_answer and kinds != {b"2"}
         return sent
+
+    def leave_out(self, held: Checked) -> Sent:
+        """The store has this copy, so the next hop does not get it."""
+        return Sent(held, dict.fromkeys(self._places(held), HELD % held.id.encode()), "", 0.0)
 
     def end(self) -> None:
         transaction, self._transaction = self._transaction, None

@@ -15,6 +15,7 @@ from filterd.delivery.destination import Destination
 from filterd.listeners.smtp import commands
 from filterd.listeners.smtp.handover import UNAVAILABLE, Handover, Sent
 from filterd.listeners.smtp.server import OK, Hangup, Server, SmtpListener
+from filterd.mail import trace
 from filterd.mail.envelope import LOOPBACK, Envelope, in_networks
 from filterd.net.wire import Wire
 from filterd.telemetry import log, metrics
@@ -25,7 +26,6 @@ PROXY_SECONDS = 10
 UNKNOWN = "unknown"
 LONGEST_ATTRIBUTE = 3 * 255  # Postfix's limit on an XFORWARD value, with every byte escaped
 
-_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_.:\[\]-]")
 _QUEUED_AS = re.compile(r"\bqueued as (\w+)")
 _COMING = re.compile(rb"(?:RCPT TO:<[!#-;=?-~]{1,400}>(?: [ -~]{1,900})?\r\n){1,50}(?:DATA\r\n)?")
 
@@ -92,7 +92,8 @@ class Proxy(Server):
     async def on_mail(self, sender: str) -> bytes:
         if not self._forwarded and self.client != UNKNOWN and not in_networks(self.client, LOOPBACK):
             # Or the next hop would log every stranger as coming from us.
-            self._forwarded = {b"ADDR": self._literal().encode(), b"HELO": self._helo().encode()}
+            helo = trace.host_name(self.session.host_name or "")
+            self._forwarded = {b"ADDR": trace.literal(self.client).encode(), b"HELO": helo.encode()}
         self._handover = Handover(self.listener.destination, self.line, self._forwarded)
         return await self._handover.begin(self._coming())
 
@@ -141,7 +142,11 @@ class Proxy(Server):
             self.conclude([b"550 5.7.1 %s\r\n" % refused.rejection])
             await app.finish(refused, Fate("smtp"))
             return
-        sent = await self._handover.deliver(copies, self._mark, has_one_answer=not self.is_lmtp)
+        # Held first: if another copy fails, the sender's next try finds these already there.
+        held, copies = await app.hold(copies, "smtp")
+        sent = [self._handover.leave_out(copy) for copy in held]
+        if copies:
+            sent += await self._handover.deliver(copies, self._mark, has_one_answer=not self.is_lmtp)
         replies = {place: reply for one in sent for place, reply in one.replies.items()}
         self.conclude([replies[place] for place in range(len(self.recipients))])
         for one in sent:
@@ -160,19 +165,11 @@ class Proxy(Server):
         queued = _QUEUED_AS.search(sent.said)
         return Fate("smtp", failure, sent.seconds, sent.said, queued[1] if queued else "")
 
-    def _helo(self) -> str:
-        return _NOT_IN_A_NAME.sub("_", (self.session.host_name or "")[:255])
-
-    def _literal(self) -> str:
-        return f"IPv6:{self.client}" if ":" in self.client else self.client
-
     def _received(self, message_id: str) -> str:
         protocol = "LMTP" if self.is_lmtp else "ESMTP" if self.session.extended_smtp else "SMTP"
-        return (
-            f"from {self._helo()} ([{self._literal()}])"
-            f"\r\n\tby {self.hostname} (filterd) with {protocol}{'S' * self.wire.is_tls}"
-            f"\r\n\tid {message_id}; {_date(int(time.time()))}"
-        )
+        protocol += "S" * self.wire.is_tls
+        helo, date = self.session.host_name or "", _date(int(time.time()))
+        return trace.received(helo, self.client, self.hostname, protocol, message_id, date)
 
 
 @functools.lru_cache(maxsize=1)
