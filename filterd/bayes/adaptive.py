@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from filterd.bayes.counts import HARD, PLAIN, Counts, Floats, Scored, field_spans
-from filterd.bayes.personal import WEIGHT, Personal, Rows
+from filterd.bayes.personal import WEIGHT, Personal
 from filterd.bayes.settings import UNIT, Settings, Weights
 from filterd.tokens.fields import Features, Field
 
@@ -24,15 +24,19 @@ PLAIN_IN_HARD = 0.01  # Keeps the hard plane from being empty where every lesson
 COMMON = 3.0  # A feature that is in every message counts 1 / (1 + COMMON).
 SHARPEN = 1.5  # One strong clue outweighs several weak ones.
 DOUBT = 3.0  # The variance that each feature adds, known or not.
+# The words of one text are far from independent, so a long text that leans a little proves little.
+FULL_SIZE = 130  # Features, past which they count less,
+REDUNDANCY = 0.15  # by this power.
 # Lessons of ham, and of spam, at which a field has half its say. Ham is more varied, and costlier to lose.
 HALF_TRUST = 40.0, 12.0
 HEAD_START = 3.0  # Lessons, so that a model of a few messages can still tag a copy of one.
+FAINT = 0.1  # The square of the clarity of a field that says nothing.
 HALF_SIZE = 10.0  # Features at which a field has half its say.
 # A sender is easy to forge, and parts and link hosts repeat what the text has said.
-LESSER_SAY: dict[int, float] = {Field.SENDER: 0.5, Field.STRUCTURE: 0.35}
-POINTS = 4.0  # Per unit of evidence. It puts the default tag, 5, where under 0.1% of ham falls.
+LESSER_SAY: dict[int, float] = {Field.SENDER: 0.5, Field.STRUCTURE: 0.85}
+POINTS = 4.2  # Per unit of evidence. It puts the default tag, 5, where under 0.1% of ham falls.
 
-SURE = 3.6  # Evidence for its label at which a lesson adds nothing to the hard plane.
+SURE = 3.2  # Evidence for its label at which a lesson adds nothing to the hard plane.
 UNLIKELY = 0.3  # Evidence against its label from which a lesson is doubted,
 DISBELIEF = 0.8  # and how quickly.
 
@@ -71,6 +75,7 @@ class Adaptive:
         """With `personal`, that user's private counts are added to the shared ones."""
         self._counts = counts
         self._settings = settings
+        self._personal = personal
         self._alpha = UNIT * (ALPHA if settings.alpha is None else settings.alpha)
         fold = _folding(tuple(counts.labels), settings.spam_classes)
         self._fold = fold.astype(np.float32)
@@ -82,31 +87,29 @@ class Adaptive:
         self._lessons, *self._totals = sums.reshape(-1, *_PLANES_AND_SIDES).tolist()
         self._scales: dict[int, Sums] = {}
 
-    def judge(self, messages: Sequence[Features], own: Rows | None = None) -> list[Scored]:
+    def judge(self, messages: Sequence[Features]) -> list[Scored]:
         """Each message's score, and a function that gives each feature's contribution to it."""
-        return [
-            (POINTS * evidence.total, evidence.contributions) for evidence in self._evidence(messages, own)
-        ]
+        return [(POINTS * evidence.total, evidence.contributions) for evidence in self._evidence(messages)]
 
     def likelihoods(self, features: Features) -> Floats:
         """Of each label that has lessons, as logarithms, up to a constant."""
         sums: Floats = self._category_terms(features).sum(axis=0)
         return sums
 
-    def weigh(self, label: str, features: Features, own: Rows | None = None) -> Weights:
+    def weigh(self, label: str, features: Features) -> Weights:
         """Mail that the model already knows adds little; a report that it finds absurd is likely a slip."""
         counts = self._counts
         two_sided = counts.sides(self._settings.spam_classes) == 2
-        margin = self._evidence([features], own)[0].total * self._settings.sign(label) if two_sided else 0.0
+        margin = self._evidence([features])[0].total * self._settings.sign(label) if two_sided else 0.0
         need = 1 - margin / SURE
         if len({label, *counts.taught}) > 2 or not two_sided:
             need = max(need if two_sided else 0.0, 1 - self._category_margin(label, features) / CATEGORY_SURE)
         belief = math.exp(DISBELIEF * min(0.0, margin + UNLIKELY))
         return Weights(UNIT, round(UNIT * min(1.0, max(0.0, need)) * belief))
 
-    def _evidence(self, messages: Sequence[Features], own: Rows | None) -> list[_Evidence]:
+    def _evidence(self, messages: Sequence[Features]) -> list[_Evidence]:
         """Steps 1 to 5. The messages go through each NumPy call together; a span is one field of one message."""
-        seen = self._seen(np.concatenate(messages), own)
+        seen = self._seen(np.concatenate(messages))
         spans = [field_spans(message) for message in messages]
         fields = [field for some, _, _ in spans for field in some]
         sizes = [size for _, _, some in spans for size in some]
@@ -122,9 +125,11 @@ class Adaptive:
         found, first = [], 0
         for own_fields, _, own_sizes in spans:
             last, factors, total = first + len(own_sizes), [], 0.0
-            weights = _field_weights(own_fields, own_sizes, trusts[first:last])
+            clarities = [_clarity(squares[span][HARD], sizes[span]) for span in range(first, last)]
+            weights = _field_weights(own_fields, own_sizes, trusts[first:last], clarities)
             for span, weight in enumerate(weights, first):
                 doubt = DOUBT * sizes[span]
+                weight *= min(1.0, FULL_SIZE / sizes[span]) ** REDUNDANCY
                 plain = weight * PLAIN_WEIGHT / math.sqrt(squares[span][PLAIN] + doubt)
                 hard = weight * (1 - PLAIN_WEIGHT) / math.sqrt(squares[span][HARD] + doubt)
                 factors.append((plain, hard))
@@ -133,11 +138,11 @@ class Adaptive:
             first = last
         return found
 
-    def _seen(self, features: Features, own: Rows | None) -> Singles:
+    def _seen(self, features: Features) -> Singles:
         """The features' counts, by plane, side and feature."""
         rows = self._counts.table.get(features).reshape(len(features), -1)
         seen = self._fold @ rows.astype(np.float32).T
-        for label, private in own.items() if own else ():
+        for label, private in self._personal.get(features).items() if self._personal else ():
             seen += _folding((label,), self._settings.spam_classes) @ private[:, :WEIGHT].T
         return seen.reshape(*_PLANES_AND_SIDES, -1)
 
@@ -219,11 +224,20 @@ def _folding(labels: tuple[str, ...], spam_classes: frozenset[str]) -> Floats:
     return fold.reshape(4, -1)
 
 
-def _field_weights(fields: list[int], sizes: list[int], trusts: list[float]) -> list[float]:
+def _clarity(squares: float, size: int) -> float:
+    """Up to 1, by how far a field's features lean either way. One that says nothing dilutes the rest less."""
+    return math.sqrt((squares + FAINT * size) / (squares + size))
+
+
+def _field_weights(
+    fields: list[int], sizes: list[int], trusts: list[float], clarities: list[float]
+) -> list[float]:
     """For a mean of the fields that is trusted as far as the best known of them."""
-    says = [say(field, size) * trust for field, size, trust in zip(fields, sizes, trusts, strict=True)]
-    whole = max(1.0, sum(says) / (max(trusts) or 1.0))
-    return [own / whole for own in says]
+    merits = [trust * clarity for trust, clarity in zip(trusts, clarities, strict=True)]
+    trust, best = max(trusts), max(merits) or 1.0
+    says = [say(field, size) * merit / best for field, size, merit in zip(fields, sizes, merits, strict=True)]
+    whole = max(1.0, sum(says))
+    return [trust * own / whole for own in says]
 
 
 def _evenness(lessons: Sums) -> float:

@@ -79,6 +79,10 @@ def has_marker(features: Features) -> bool:
     return len(features) > 0 and bool(features[0] == EVERY_MESSAGE)
 
 
+def unmarked(features: Features) -> Features:
+    return np.asarray(features)[1:] if has_marker(features) else features
+
+
 def field_spans(features: Features) -> tuple[list[int], list[int], list[int]]:
     """The fields that these features are in, where each starts, and how many features it has."""
     edges = [*features.searchsorted(_FIELD_STARTS).tolist(), len(features)]

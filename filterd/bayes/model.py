@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from filterd.bayes import portions
 from filterd.bayes.adaptive import Adaptive
-from filterd.bayes.counts import Counts, Floats, has_marker
+from filterd.bayes.counts import Counts, Floats, Scored, has_marker, unmarked
 from filterd.bayes.personal import Personal
 from filterd.bayes.resemblance import Resemblance
 from filterd.bayes.settings import UNIT, Settings, Weights
@@ -20,6 +21,7 @@ class Judgement(NamedTuple):
     score: float  # Above 0 leans to spam. It is 0 when the model is untrained.
     shared: float  # The same, without the user's own lessons.
     # Each feature's contribution to the score, as it was then. The marker has a textbook model's prior.
+    # After the message's own features come those of its unseen text, if that decided the score.
     contributions: Callable[[], Floats]
 
 
@@ -57,38 +59,42 @@ class Model:
 
     def judge(self, messages: Sequence[tuple[Features, Personal | None]]) -> list[Judgement]:
         """Each comes with its recipient's own lessons, if there are any."""
-        tokens = [_unmarked(features) for features, _ in messages]
-        scorable = [some for some in tokens if len(some)] if self.trained else []
-        scored = iter(self._scorer.judge(scorable) if scorable else ())
+        mail = [features for features, _ in messages]
+        scorable = (
+            [features for features in mail if len(features) > has_marker(features)] if self.trained else []
+        )
+        scored = iter(self._scored(self._scorer, scorable) if scorable else ())
         return [
-            self._judgement(features, some, personal, *next(scored))
-            if scorable and len(some)
+            self._judgement(features, personal, *next(scored))
+            if scorable and len(features) > has_marker(features)
             else Judgement(0.0, 0.0, partial(np.zeros, len(features)))
-            for (features, personal), some in zip(messages, tokens, strict=True)
+            for features, personal in messages
         ]
 
+    def _scored(self, scorer: Adaptive | Textbook, mail: list[Features]) -> list[Scored]:
+        if isinstance(scorer, Adaptive):
+            return portions.judge(scorer.judge, mail)
+        return scorer.judge([*map(unmarked, mail)])
+
     def _judgement(
-        self,
-        features: Features,
-        tokens: Features,
-        personal: Personal | None,
-        counted: float,
-        parts: Callable[[], Floats],
+        self, features: Features, personal: Personal | None, counted: float, parts: Callable[[], Floats]
     ) -> Judgement:
-        shared, shifts = counted, None
+        shared, shifts, marked = counted, None, int(has_marker(features))
         if personal and personal.lessons:
-            own = personal.get(tokens)
             if personal.private and self.settings.training == "adaptive":
-                [(counted, parts)] = Adaptive(self._counts, self.settings, personal).judge([tokens], own)
-            shifts = Resemblance(tokens, own, personal.lessons, self._counts, self.settings).shifts(counted)
+                [(counted, parts)] = self._scored(Adaptive(self._counts, self.settings, personal), [features])
+            tokens = unmarked(features)
+            resemblance = Resemblance(
+                tokens, personal.get(tokens), personal.lessons, self._counts, self.settings
+            )
+            shifts = resemblance.shifts(counted)
 
         def contributions() -> Floats:
-            found = np.zeros(len(features))
-            found[-len(tokens) :] = parts()
-            if has_marker(features) and self.settings.training == "textbook":
+            found = np.concatenate((np.zeros(marked), parts()))
+            if marked and self.settings.training == "textbook":
                 found[0] = counted - found.sum()
             if shifts is not None:
-                found[-len(tokens) :] += shifts
+                found[marked : len(features)] += shifts
             return found
 
         return Judgement(counted if shifts is None else counted + float(shifts.sum()), shared, contributions)
@@ -100,21 +106,20 @@ class Model:
         """The likeliest label: among the spam classes if `side` is 1, among the others if it is -1."""
         if not (labels := self._counts.taught):
             return "ham"
-        likelihoods = self._scorer.likelihoods(_unmarked(features))
+        likelihoods = self._scorer.likelihoods(unmarked(features))
         likelihoods[[self.settings.sign(label) == -side for label in labels]] = -np.inf
         return labels[likelihoods.argmax()]
 
     def weigh(self, label: str, features: Features, personal: Personal | None = None) -> Weights:
         """What a new lesson should add to the shared counts, or with `personal` to that user's private ones."""
-        tokens = _unmarked(features)
+        tokens = unmarked(features)
         if self.settings.training == "adaptive" and len(tokens):
-            own = personal.get(tokens) if personal else None
-            return Adaptive(self._counts, self.settings, personal).weigh(label, tokens, own)
+            return Adaptive(self._counts, self.settings, personal).weigh(label, tokens)
         return Weights(UNIT, UNIT)
 
     def personal_weight(self, label: str, features: Features, personal: Personal) -> int:
         """How much a user's new lesson must weigh, so that the next copy obeys it."""
-        tokens = _unmarked(features)
+        tokens = unmarked(features)
         if not len(tokens):
             return UNIT
         resemblance = Resemblance(tokens, personal.get(tokens), personal.lessons, self._counts, self.settings)
@@ -126,7 +131,3 @@ class Model:
             kind = Adaptive if self.settings.training == "adaptive" else Textbook
             self._view = kind(self._counts, self.settings)
         return self._view
-
-
-def _unmarked(features: Features) -> Features:
-    return features[1:] if has_marker(features) else features

@@ -18,7 +18,8 @@ TARGET = 10.0  # The score of a copy of a reported message.
 STRANGER = 0.3  # Resemblance up to which nothing moves,
 COPY = 0.7  # and from which the score goes all the way.
 REPORTED = 0.85  # What a reported message itself must reach, to leave room for a copy's new headers.
-HEADER_SAY = 0.5  # Unrelated mail has the same route and recipient.
+# Unrelated mail has the same route and recipient, and is built alike.
+LESSER_SAY: dict[int, float] = {Field.HEADER: 0.5, Field.STRUCTURE: 0.4}
 MAX_WEIGHT = 1024 * UNIT
 
 
@@ -42,10 +43,7 @@ class Resemblance:
         rarity = 0.1 - np.log(rates)
         fields, starts, sizes = field_spans(features)
         says = np.array(
-            [
-                say(field, size) * (HEADER_SAY if field == Field.HEADER else 1)
-                for field, size in zip(fields, sizes, strict=True)
-            ]
+            [say(field, size) * LESSER_SAY.get(field, 1) for field, size in zip(fields, sizes, strict=True)]
         )
         self._parts = rarity * (says / says.sum() / np.add.reduceat(rarity, starts)).repeat(sizes)
         self._sender = (features >> FIELD_SHIFT) == Field.SENDER.value

@@ -47,7 +47,7 @@ class Wording:
         self._reader = Reader(config.words, config.stop_words)
 
     def __call__(self, raw: bytes) -> str:
-        *_, passages = self._reader.read(raw)
+        *_, passages = self._reader.read(raw).fields
         return b" ".join(text for place, text in passages if place == "text").decode(errors="ignore")
 
 

@@ -25,7 +25,7 @@ class Occurrences:
         self._reader = Reader(config.words, config.stop_words)
 
     def __call__(self, raw: bytes) -> Features:
-        found = Sheet([self._reader.read(raw)]).tokens()
+        found = Sheet([self._reader.read(raw).fields]).tokens()
         return np.concatenate([to_features(tokens.hashes, tokens.groups) for tokens in found])
 
 

@@ -3,32 +3,33 @@
 The walk keeps offsets into the message, so an attachment is neither copied nor decoded.
 """
 
-import binascii
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from urllib.parse import unquote_to_bytes
+from enum import IntEnum
 
 from filterd.errors import InputError
-from filterd.mail import headers
+from filterd.mail import headers, labels, transfer
 from filterd.mail.charsets import to_text
 from filterd.mail.headers import Header
-from filterd.mail.transfer import from_base64, is_base64
+from filterd.mail.labels import MAX_VALUE as MAX_VALUE
+from filterd.mail.labels import Kind, Label
 
+# Past either of these, parts are still read, but not how they nest.
 MAX_PARTS = 100
 MAX_DEPTH = 12
+MAX_LOOSE = 10_000  # Such parts.
 MAX_ENCLOSED = 1000  # Parts of a report, where each must be found.
-# Bytes read of each type. With a budget each, a long innocent text/plain part cannot crowd out the HTML.
-MAX_TEXT = {"text/plain": 256 * 1024, "text/html": 1024 * 1024}
+# Bytes read of each kind. With a budget each, a long innocent text/plain part cannot crowd out the HTML.
+MAX_TEXT = {Kind.PLAIN: 256 << 10, Kind.HTML: 1 << 20, Kind.CALENDAR: 256 << 10, Kind.MESSAGE: 4 << 20}
+# Nor can one part crowd out the next: each gets this much, until as much again as the budget is spent.
+LEAST_TEXT = 16 << 10
 MAX_SCAN = 64 * 1024 * 1024  # Bytes searched for boundaries, summed over the levels of nesting.
-MAX_VALUE = 2048
 _STRIDE = 16 * 1024
 
-_MEDIA_TYPE = re.compile(rb"\s*([\w.+-]{1,40}/[\w.+-]{1,80})")
-_PARAMETER = re.compile(
-    rb'[;\s](boundary|charset|name|filename)([*\d]{0,4})\s*+=\s*+(?:"([^"]*)|([^;\s]*))', re.I
-)
 _REST_OF_DELIMITER = re.compile(rb"(--)?[ \t\r]{0,100}(?:\n|\Z)")
+_DASHED_LINE = re.compile(rb"\n--(.{1,200}+)(?=\n)")
+_SOFT_BREAK = re.compile(r" \r?\n")
 
 
 class TooIntricate(InputError):
@@ -38,12 +39,22 @@ class TooIntricate(InputError):
         )
 
 
+class Role(IntEnum):
+    """What a mail program does with a part."""
+
+    SHOWN = 0
+    OFFERED = 1  # To be opened.
+    PASSED_OVER = 2  # For another that says the same, or should.
+
+
 @dataclass(slots=True)
 class Part:
     media_type: str
     filename: str = ""
     charset: bytes = b""
-    text: str = ""
+    text: str = ""  # Of an enclosed message, its subject.
+    kind: Kind | None = None
+    role: Role = Role.SHOWN
 
 
 @dataclass(slots=True)
@@ -58,94 +69,151 @@ def parse(raw: bytes) -> Message:
     top, body = headers.split(raw, start, len(raw))
     if not top:
         body = 0  # "From " opened a sentence, not an mbox.
-    walk = _Walk(raw, Message(top))
-    walk.visit(top, body, len(raw), 0)
-    return walk.message
+    message = Message(top)
+    _Walk(raw, message, _Budget()).visit(top, body, len(raw), 0, Role.SHOWN)
+    return message
 
 
 def leaves(raw: bytes) -> Iterator[tuple[Part, bytes]]:
     """Every part that is not a multipart, whole and decoded. An enclosed message stays one part."""
-    return _Walk(raw, Message([]), 16 * MAX_SCAN).leaves(0, len(raw))
+    return _Walk(raw, Message([]), _Budget(16 * MAX_SCAN)).leaves(0, len(raw))
 
 
-def _described(own: list[Header], usual: str = "text/plain") -> tuple[Part, bytes, bytes]:
-    """The part that these headers describe, its boundary and its transfer encoding."""
-    values = dict(reversed(own))
-    content_type = values.get(b"content-type", b"")[:MAX_VALUE]
-    parameters = _parameters(content_type + b";" + values.get(b"content-disposition", b"")[:MAX_VALUE])
-    found = _MEDIA_TYPE.match(content_type)
-    part = Part(found[1].lower().decode() if found else usual, charset=parameters.get(b"charset", b""))
-    if filename := parameters.get(b"filename") or parameters.get(b"name"):
-        part.filename = headers.decode(filename)
-    encoding = values.get(b"content-transfer-encoding", b"")[:MAX_VALUE].strip().lower()
-    return part, parameters.get(b"boundary", b""), encoding
+@dataclass(slots=True)
+class _Budget:
+    scan: int = MAX_SCAN
+    loose: int = MAX_LOOSE
+    text: dict[Kind, int] = field(default_factory=MAX_TEXT.copy)
 
-
-def _parameters(value: bytes) -> dict[bytes, bytes]:
-    """RFC 2231 lets a value come in pieces, escaped, after the name of its charset."""
-    found: dict[bytes, bytes] = {}
-    for name, stars, quoted, bare in _PARAMETER.findall(value):
-        name, piece = name.lower(), quoted or bare
-        if stars.endswith(b"*"):
-            piece = unquote_to_bytes(piece.split(b"'", 2)[-1])
-        found[name] = found.get(name, b"") + piece if stars.strip(b"*0") else found.get(name, piece)
-    return found
+    def take(self, kind: Kind, wanted: int) -> int:
+        left = self.text[kind]
+        taken = min(wanted, max(left, LEAST_TEXT if left > -MAX_TEXT[kind] else 0))
+        self.text[kind] -= taken
+        return taken
 
 
 class _Walk:
-    def __init__(self, raw: bytes, message: Message, scan: int = MAX_SCAN) -> None:
+    def __init__(self, raw: bytes, message: Message, left: _Budget) -> None:
         self.raw = raw
         self.message = message
-        self._scan_left = scan
-        self._text_left = MAX_TEXT.copy()
+        self._left = left
 
-    def visit(self, own: list[Header], start: int, end: int, depth: int) -> None:
-        part, boundary, encoding = _described(own)
-        self.message.parts.append(part)
-
-        if part.media_type.startswith("multipart/"):
-            if self._descend(self._between(boundary, start, end), depth):
+    def visit(self, own: list[Header], start: int, end: int, depth: int, role: Role) -> None:
+        label = labels.read(own)
+        part = self._add(label, role)
+        if label.media_type.startswith("multipart/"):
+            if self._descend(label, start, end, depth + 1, part.role):
                 return
             self.message.defects.add("no-boundary")
-            part.media_type = "text/plain"
-        elif part.media_type == "message/rfc822":
-            self._descend(iter([(start, end)]), depth)
-        if part.media_type in self._text_left:
-            self._read(part, encoding, start, end)
+            part.media_type = label.media_type = "text/plain"
+        self._read(part, label, start, end, depth)
 
     def leaves(
         self, start: int, end: int, depth: int = 0, usual: str = "text/plain"
     ) -> Iterator[tuple[Part, bytes]]:
-        own, body = headers.split(self.raw, start, end)
-        self._scan_left -= 128 * (body - start)
-        part, boundary, encoding = _described(own, usual)
-        self.message.parts.append(part)
+        own, body = self._headers(start, end)
+        label = labels.read(own, usual)
+        part = self._add(label, Role.SHOWN)
         if part.media_type.startswith("multipart/"):
             inside = "message/rfc822" if part.media_type == "multipart/digest" else "text/plain"
-            for span in self._between(boundary, body, end):
+            for span in self._between(label.boundary, body, end):
                 if depth >= MAX_DEPTH or len(self.message.parts) > MAX_ENCLOSED + MAX_DEPTH:
                     raise TooIntricate
                 yield from self.leaves(*span, depth + 1, inside)
         else:
-            yield part, self._decoded(self.raw[body:end], encoding)
-        if self._scan_left <= 0:
+            yield part, self._decoded(self.raw[body:end], label.encoding)
+        if self._left.scan <= 0:
             raise TooIntricate
 
-    def _descend(self, spans: Iterator[tuple[int, int]], depth: int) -> bool:
+    def _add(self, label: Label, role: Role) -> Part:
+        part = Part(label.media_type, label.filename, label.charset, role=role)
+        if label.is_attachment and role is Role.SHOWN:
+            part.role = Role.OFFERED
+        self.message.parts.append(part)
+        return part
+
+    def _headers(self, start: int, end: int) -> tuple[list[Header], int]:
+        own, body = headers.split(self.raw, start, end)
+        self._left.scan -= 128 * (body - start)  # Parsing costs far more than searching.
+        return own, body
+
+    def _is_past_limits(self, depth: int) -> bool:
+        return depth > MAX_DEPTH or len(self.message.parts) >= MAX_PARTS or self._left.scan <= 0
+
+    def _descend(self, label: Label, start: int, end: int, depth: int, role: Role) -> bool:
         """Visit the children, and say whether there were any."""
-        any_child = False
-        for start, end in spans:
-            any_child = True
-            if depth >= MAX_DEPTH or len(self.message.parts) >= MAX_PARTS or self._scan_left <= 0:
-                # What is left is read as it stands, so that empty parts cannot hide the text.
-                self.message.defects.add("too-many-parts")
-                self.message.parts.append(rest := Part("text/plain"))
-                self._read(rest, b"", start, len(self.raw))
+        parts, children = self.message.parts, list[list[Part]]()
+        for child_start, child_end in self._between(label.boundary, start, end):
+            first = len(parts)
+            if is_past_limits := self._is_past_limits(depth):
+                self._read_loosely({label.boundary}, child_start, end, role)
+            else:
+                self.visit(*self._headers(child_start, child_end), child_end, depth, role)
+            children.append(parts[first:])
+            if is_past_limits:
                 break
+        if label.media_type == "multipart/alternative":
+            _choose(children)
+        elif label.media_type == "multipart/related":  # The rest are there for the first to refer to.
+            for child in children[1:]:
+                for part in child:
+                    part.role = max(part.role, Role.OFFERED)
+        return bool(children)
+
+    def _read_loosely(self, boundaries: set[bytes], start: int, end: int, role: Role) -> None:
+        """Read the parts in one pass, however they nest, so that no number of them can hide the text."""
+        self.message.defects.add("too-many-parts")
+        lines = _DASHED_LINE.finditer(self.raw, start - 1, end)
+        while start < end and self._left.loose > 0:
+            self._left.loose -= 1
             own, body = headers.split(self.raw, start, end)
-            self._scan_left -= 128 * (body - start)  # Parsing costs far more than searching.
-            self.visit(own, body, end, depth + 1)
-        return any_child
+            label = labels.read(own)
+            if label.kind() is Kind.MESSAGE and not transfer.changes(label.encoding) and own:
+                start = body
+                continue
+            boundaries.add(label.boundary)
+            stop = start = end
+            for line in lines:
+                self._left.loose -= 1
+                name = line[1].rstrip()
+                if line.end() >= body and (name in boundaries or name.removesuffix(b"--") in boundaries):
+                    stop, start = line.start(), line.end() + 1
+                    break
+                if self._left.loose <= 0:
+                    break
+            if stop > body and not label.media_type.startswith("multipart/"):
+                self._read(self._add(label, role), label, body, stop, MAX_DEPTH)
+        if start < end:
+            self._read(self._add(rest := Label("text/plain"), role), rest, start, end, MAX_DEPTH)
+
+    def _read(self, part: Part, label: Label, start: int, end: int, depth: int) -> None:
+        kind = label.kind()
+        if kind is None or (kind is Kind.PLAIN and part.role is Role.OFFERED):
+            opening = self.raw[start : min(end, start + labels.SNIFFED)]
+            kind = labels.sniffed(transfer.decoded(opening, label.encoding)[0]) or kind
+        if kind is None:
+            return
+        part.kind = kind
+        if part.media_type not in ("text/plain", "text/html", "message/rfc822"):
+            part.role = max(part.role, Role.OFFERED)
+        if kind is Kind.MESSAGE and not transfer.changes(label.encoding):
+            self._enclosed(part, start, end, depth + 1)
+            return
+        data = self._decoded(self.raw[start : start + self._left.take(kind, end - start)], label.encoding)
+        if kind is Kind.MESSAGE:
+            _Walk(data, self.message, self._left)._enclosed(part, 0, len(data), depth + 1)
+        else:
+            part.text = to_text(data, part.charset)
+            if label.joins_lines:
+                part.text = _SOFT_BREAK.sub("", part.text)
+
+    def _enclosed(self, part: Part, start: int, end: int, depth: int) -> None:
+        if self._is_past_limits(depth):
+            self._read_loosely(set(), start, end, part.role)
+            return
+        own, body = self._headers(start, end)
+        part.text = headers.decode(dict(reversed(own)).get(b"subject", b"")[:MAX_VALUE])
+        self.visit(own, body, end, depth, part.role)
 
     def _between(self, boundary: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
         """The spans between delimiter lines (RFC 2046, 5.1.1). A missing last delimiter is forgiven."""
@@ -166,23 +234,31 @@ class _Walk:
 
     def _find(self, delimiter: bytes, start: int, end: int) -> int:
         """Base64 has no dash, and a search for that one byte crosses an attachment many times faster."""
-        while self._scan_left > 0 and (dash := self.raw.find(b"-", start, end)) >= 0:
-            self._scan_left -= _STRIDE + (dash - start) // 16
+        while self._left.scan > 0 and (dash := self.raw.find(b"-", start, end)) >= 0:
+            self._left.scan -= _STRIDE + (dash - start) // 16
             start = dash + _STRIDE
             if (at := self.raw.find(delimiter, dash, min(end, start + len(delimiter)))) >= 0:
                 return at
         return -1
 
-    def _read(self, part: Part, encoding: bytes, start: int, end: int) -> None:
-        data = self.raw[start : min(end, start + self._text_left[part.media_type])]
-        self._text_left[part.media_type] -= len(data)
-        part.text = to_text(self._decoded(data, encoding), part.charset)
-
     def _decoded(self, data: bytes, encoding: bytes) -> bytes:
-        if encoding == b"quoted-printable":
-            return binascii.a2b_qp(data)
-        if encoding == b"base64" and is_base64(data):
-            return from_base64(data)
-        if encoding == b"base64":
+        data, is_as_labelled = transfer.decoded(data, encoding)
+        if not is_as_labelled:
             self.message.defects.add("not-base64")
         return data
+
+
+def _choose(alternatives: list[list[Part]]) -> None:
+    """A mail program shows the last that has HTML, or else the last that has text."""
+
+    def has(kind: Kind) -> list[list[Part]]:
+        return [one for one in alternatives if any(p.kind is kind and p.role is Role.SHOWN for p in one)]
+
+    if candidates := has(Kind.HTML) or has(Kind.PLAIN):
+        for alternative in alternatives:
+            # An invitation or a file is offered beside the text.
+            if alternative is not candidates[-1] and any(
+                p.kind in (Kind.PLAIN, Kind.HTML) for p in alternative
+            ):
+                for part in alternative:
+                    part.role = Role.PASSED_OVER

@@ -4,9 +4,12 @@ import re
 import unicodedata
 from functools import cache, cached_property
 
-from filterd.mail import headers, html, mime
+from filterd.mail import body, direction, headers, mime
+from filterd.tokens import lookalikes
 
-_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile(
+    "[\0-\b\x0e-\x1b\x7f\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]"
+)
 _LETTER = "[0-9a-z\u00c0-\u052f]"  # Scripts that put spaces between words.
 
 
@@ -22,16 +25,20 @@ class Wording:
     @cached_property
     def _text(self) -> str:
         message = mime.parse(self._raw)
-        texts = [
-            headers.decode(value[: mime.MAX_VALUE]) for name, value in message.headers if name == b"subject"
+        subjects = [
+            direction.as_shown(headers.decode(value[: mime.MAX_VALUE]))
+            for name, value in message.headers
+            if name == b"subject"
         ]
-        for part in message.parts:
-            texts.append(html.render(part.text).visible if part.media_type == "text/html" else part.text)
-        return _folded(" \0 ".join(texts))
+        content = body.read(message)
+        return _folded(" \ufffc ".join(subjects + content.shown + content.offered))
 
 
 def _folded(text: str) -> str:
-    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).casefold().split())
+    """Accents stay, as they tell words apart."""
+    if not (text := _INVISIBLE.sub("", text)).isascii():
+        text = lookalikes.unmixed(unicodedata.normalize("NFKC", text).translate(lookalikes.STYLED_LETTERS))
+    return " ".join(text.casefold().split())
 
 
 @cache

@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Iterable
-from itertools import islice
+from typing import NamedTuple
 
-from filterd.mail import headers, html, mime
+from filterd.mail import body, direction, headers, mime
+from filterd.tokens import structure
 from filterd.tokens.scripts import Segmenter, fold
 
-MAX_TEXT = 10_000  # Bytes of plain text, and as many of the text of HTML.
-MAX_TEXT_PARTS = 3  # Of each type.
-MAX_HIDDEN = 1000
+MAX_TEXT = 10_000  # Bytes of the text that is shown, and as many of attachments.
+MAX_TEXT_PARTS = 3  # Of each.
+MAX_UNSEEN = 4000  # Bytes of hidden text, and as many of the alternatives that are passed over.
+PREHEADER = 200  # Bytes that honest mail hides, for the list of messages to show.
+COMPARED = 1500  # Characters at the start of an alternative,
+MOST_NEW = 1 / 3  # and how many of their words may be new before it differs from what is shown.
 MAX_HEADER = 300
 MAX_REPEATS = 8  # Of one header.
-MAX_LINKS = 200
 
 Passage = tuple[str, bytes]  # Where it came from, and its text in UTF-8.
 
@@ -34,8 +37,14 @@ _READ = {*_WRITTEN, *_GENERATED, b"dkim-signature"}
 _EIGHT_BIT = bytes(range(128, 256))
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _SIGNER = re.compile(rb"(?:^|;)\s*d\s*=\s*([\w.-]{1,100})")
-_LINK_HOST = re.compile(r"://(?:[^\s/@<>\"']{0,100}+@)?([\w.-]{1,100})")
+_CONTROLS = bytes({*range(32), 127} - {*b"\t\n\v\f\r"})  # They are not shown, and so split no word.
 _WORD = re.compile(rb"[0-9A-Za-z\x80-\xff]+|[!-/:-@\[-`{-~]+")
+
+
+class Passages(NamedTuple):
+    fields: list[list[Passage]]  # Of HEADER, SENDER, STRUCTURE and LATIN. This much is learned.
+    shown: int  # How many of the text's passages are seen without opening an attachment.
+    unseen: dict[str, str]  # Text that the reader is not shown, by where it came from. It is not yet cut.
 
 
 class Reader:
@@ -48,18 +57,32 @@ class Reader:
             if not word.isascii() or word.isalnum()
         }
 
-    def read(self, raw: bytes) -> list[list[Passage]]:
-        """The passages of the fields HEADER, SENDER, STRUCTURE and LATIN."""
+    def read(self, raw: bytes) -> Passages:
         message = mime.parse(raw)
-        heading = self._headers(message)
+        content, heading = body.read(message), self._headers(message)
         # A word means in the subject much what it means in the body, so the subject is read as both.
-        text = [("text", words) for place, words in heading if place == "subject"][:1]
-        return [
+        subject = [("text", words) for place, words in heading if place == "subject"][:1]
+        shown = self._texts(content.shown)
+        unseen = {"hidden": hidden[: 3 * MAX_UNSEEN]} if (hidden := " ".join(content.hidden).strip()) else {}
+        parts = message.parts
+        if any(part.role is mime.Role.PASSED_OVER for part in parts) and _differs(content):
+            # The message is read as if it had no alternatives, so that they cannot speak for it.
+            unseen["alternative"] = " ".join(content.passed_over)[: 3 * MAX_UNSEEN]
+            parts = [part for part in parts if _is_no_alternative(part)]
+        names = [part.filename[-60:] for part in parts if part.filename]
+        files = [("file", self._words(name, MAX_HEADER)) for name in names[:MAX_REPEATS]]
+        fields = [
             [passage for passage in heading if passage[0] not in _SENDER],
             [passage for passage in heading if passage[0] in _SENDER],
-            self._structure(message),
-            text + self._bodies(message),
+            structure.passages(parts, message.defects, content) + files,
+            subject + shown + self._texts(content.offered),
         ]
+        return Passages(fields, len(subject + shown), unseen)
+
+    def unseen(self, place: str, text: str, has_text: bool) -> bytes:
+        """The words of unseen text. A preheader beside text that is shown has none."""
+        words = b" ".join(self._words(text, MAX_UNSEEN).split())
+        return b"" if place == "hidden" and has_text and len(words) <= PREHEADER else words
 
     def _headers(self, message: mime.Message) -> list[Passage]:
         found: list[Passage] = []
@@ -78,40 +101,28 @@ class Reader:
             elif name in _WRITTEN:
                 if charset is None:
                     charset = next((part.charset for part in message.parts if part.charset), b"")
-                found.append((_WRITTEN[name], self._words(headers.decode(value[:4096], charset), MAX_HEADER)))
+                found.append(
+                    (
+                        _WRITTEN[name],
+                        self._words(direction.as_shown(headers.decode(value[:4096], charset)), MAX_HEADER),
+                    )
+                )
             elif signer := _SIGNER.search(value, 0, 2048):
                 found.append(("signer", signer[1]))
         return found
 
-    def _structure(self, message: mime.Message) -> list[Passage]:
-        # Charsets and transfer encodings are left out: they tell the language, not the intent.
-        found = [("part", " ".join(part.media_type for part in message.parts[:12]).encode())]
-        found += [("defect", defect.encode()) for defect in sorted(message.defects)]
-        names = [part.filename[-60:] for part in message.parts if part.filename]
-        found += [("file", self._words(name, MAX_HEADER)) for name in names[:MAX_REPEATS]]
-        # Read from the source, a link counts whether it is written out, behind a button or an image.
-        links = (link[1] for part in message.parts for link in _LINK_HOST.finditer(part.text))
-        hosts = list(dict.fromkeys(islice(links, MAX_LINKS)))
-        return found + [("link", host.encode()) for host in hosts[:20]]
-
-    def _bodies(self, message: mime.Message) -> list[Passage]:
-        found = []
-        for media_type in mime.MAX_TEXT:
-            texts = [part.text for part in message.parts if part.media_type == media_type and part.text]
-            if len(texts) > MAX_TEXT_PARTS:  # Joined, so that decoy parts cannot take every place.
-                texts[MAX_TEXT_PARTS - 1 :] = [" ".join(texts[MAX_TEXT_PARTS - 1 :])]
-            # The room is split among the parts, and the longer get what the shorter leave.
-            texts.sort(key=len)
-            room = MAX_TEXT
-            for number, text in enumerate(texts):
-                limit = room // (len(texts) - number)
-                room -= min(limit, len(text))
-                if media_type == "text/html":
-                    text, hidden = html.render(text, limit)
-                    if hidden.strip():
-                        found.append(("hidden", self._words(hidden, MAX_HIDDEN)))
-                found.append(("text", self._words(text, limit)))
-        return found
+    def _texts(self, texts: list[str]) -> list[Passage]:
+        if len(texts) < 2:
+            return [("text", self._words(text, MAX_TEXT)) for text in texts]
+        if len(texts) > MAX_TEXT_PARTS:  # Joined, so that decoy parts cannot take every place.
+            texts = [*texts[: MAX_TEXT_PARTS - 1], " ".join(texts[MAX_TEXT_PARTS - 1 :])]
+        # The room is split among the parts, and the longer get what the shorter leave.
+        found, room = dict[int, bytes](), MAX_TEXT
+        for at in sorted(range(len(texts)), key=lambda at: len(texts[at])):
+            words = self._words(texts[at], limit := room // (len(texts) - len(found)))
+            found[at] = words
+            room -= min(limit, len(words))
+        return [("text", found[at]) for at in range(len(texts))]
 
     def _words(self, text: str, limit: int) -> bytes:
         words = self.segmenter.spaced(_folded_start(text, limit))
@@ -120,11 +131,22 @@ class Reader:
         return words
 
 
+def _differs(content: body.Body) -> bool:
+    """Whether the alternatives say something else than what is shown, or nothing. Addresses are left out."""
+    words = {*filter(str.isalpha, " ".join(content.passed_over)[:COMPARED].lower().split())}
+    shown = " ".join(content.shown).lower().split(None, COMPARED)
+    return len(words.difference(shown)) >= MOST_NEW * len(words)
+
+
+def _is_no_alternative(part: mime.Part) -> bool:
+    return part.role is not mime.Role.PASSED_OVER and part.media_type != "multipart/alternative"
+
+
 def _folded_start(text: str, limit: int) -> bytes:
     """The first `limit` bytes that count: padding with spaces or invisible characters uses up none."""
     kept = b""
     for at in range(0, len(text), step := limit + 1000):
-        kept += fold(text[at : at + step]).encode()
+        kept += fold(text[at : at + step]).encode().translate(None, _CONTROLS)
         if len(kept) > limit:
             kept = b" ".join(kept.split()) + b" " * kept[-1:].isspace()
             if len(kept) > limit:

@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from filterd.tokens import lookalikes
 from filterd.tokens.fields import Field
 
 _HAN = "\u3400-\u4dbf\u4e00-\u9fff"
@@ -18,7 +19,10 @@ _RUN = re.compile(f"[{_HAN}]+|[{_UNSPACED}]+")
 _NO_RUN = bytes({*range(256)} - {0xE0, 0xE1, *range(0xE3, 0xEA)})  # No such character starts with these.
 # ASCII needs no folding, and is most of most mail.
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^0-9A-Za-z]*")
-_INVISIBLE = re.compile("[\u0300-\u036f\u115f\u1160\u3164\ufe00-\ufe0f\uffa0]")  # Accents and fillers.
+_INVISIBLE = re.compile(  # Accents, other marks that sit on any letter, and fillers.
+    "[\u0300-\u036f\u0483-\u0489\u115f\u1160\u17b4\u17b5\u180b-\u180f\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff"
+    "\u3164\ufe00-\ufe0f\ufe20-\ufe2f\uffa0\U000e0100-\U000e01ef]"
+)
 _MAX_FOLDS = 50_000
 
 
@@ -64,18 +68,26 @@ def _fold_one(character: str) -> str:
         return character
     if category == "Cf":
         return ""  # Zero-width, and used to split a word unseen.
+    if ord(character) in lookalikes.STYLED_LETTERS:
+        return lookalikes.STYLED_LETTERS[ord(character)]
     if category[0] in "LMN":
-        return character.lower()
+        # Look-alikes depend on their case, so those are lowered later.
+        return character if lookalikes.FOREIGN.match(character) else character.lower()
     if character in "‘’“”":
         return "'" if character in "‘’" else '"'  # The mail program chose these, not the writer.
     return f" {character} " if category[0] in "PS" else " "  # An emoji or a sign is a word of its own.
 
 
 _FOLDS = _Folds()
+_LOWER = {code: chr(code).lower() for code in range(0x250, 0x2D00) if lookalikes.FOREIGN.match(chr(code))}
 
 
 def fold(text: str) -> str:
-    return text if text.isascii() else _BEYOND_ASCII.sub(lambda run: run[0].translate(_FOLDS), text)
+    if not text.isascii():
+        text = _BEYOND_ASCII.sub(lambda run: run[0].translate(_FOLDS), text)
+    if text.isascii() or not lookalikes.FOREIGN.search(text):
+        return text
+    return _BEYOND_ASCII.sub(lambda run: run[0].translate(_LOWER), lookalikes.unmixed(text))
 
 
 class Segmenter:

@@ -77,7 +77,8 @@ class Sheet:
 
         # These have an item for each word but the last edge.
         firsts = self._starts.searchsorted(self.offsets)
-        self._first_of_text = int(firsts[text])
+        self._firsts: list[int] = firsts.tolist()
+        self.first_text, self._first_of_text = text, self._firsts[text]
         by_passage = np.array([[*map(hashing.salt, self.places)], groups], np.uint32)
         self._salts, self._groups = by_passage.repeat(firsts[1:] - firsts[:-1], axis=1)
         self._pair_groups = self._groups
@@ -105,6 +106,14 @@ class Sheet:
         yield self._stems(*text)
         if not self._ascii:
             yield from self._han_characters()
+
+    def words_in(self, first: int, end: int) -> int:
+        """How many words these passages have."""
+        return self._firsts[end] - self._firsts[first]
+
+    def offset_of(self, passage: int, word: int) -> int:
+        """Where a word starts, counted from the start of a passage."""
+        return self._starts.item(self._firsts[passage] + word)
 
     def _shapes(self, starts: Offsets, ends: Offsets, groups: Hashes) -> Tokens:
         """A shape tells shouting, prices and phone numbers, whatever their letters and digits."""

@@ -24,13 +24,21 @@ PAGES = {
     "ends that close nothing": lambda: "<span>" * 80_000 + "</p>" * 120_000,
     "misnested formatting": lambda: "<b>" + "<div>" * 100_000 + "</b>" * 120_000,
     "reopened formatting": lambda: "<p>" + "".join(f"<b id={n}>" for n in range(3000)) + "<p>x" * 200_000,
-    "a long style, reopened": lambda: "<p><b style='" + "top:0;" * 80_000 + "'>" + "<p>x" * 120_000,
     "attributes": lambda: "<p " + " ".join(f'a{number}=">"' for number in range(90_000)) + ">",
 }
+# These would take work out of proportion, so none of their text is taken as seen.
+TOO_COSTLY = {
+    "a long style, reopened": lambda: "<p><b style='" + "top:0;" * 80_000 + "'>" + "<p>x" * 120_000,
+    "every rule on every element": lambda: "<style>" + "i{top:0}" * 50_000 + "</style>" + "<i></i>" * 50_000,
+    "rules that look at every sibling": lambda: (
+        "<style>" + "b~i{top:0}" * 5000 + "</style>" + "<i></i>" * 5000
+    ),
+}
+PAGES |= TOO_COSTLY
 
 
 @pytest.mark.parametrize("kind", PAGES)
 def test_a_costly_page_is_read_in_little_memory(kind):
     raw = f"Content-Type: text/html; charset=utf-8\n\n<p>cheap pills</p>{PAGES[kind]()}".encode()
     found = subprocess.run([sys.executable, "-c", READER], input=raw, stdout=subprocess.PIPE, check=True)
-    assert b"text:cheap pills" in found.stdout.splitlines()
+    assert (b"trait:intricate" if kind in TOO_COSTLY else b"text:cheap pills") in found.stdout.splitlines()

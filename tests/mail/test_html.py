@@ -25,6 +25,15 @@ def test_hidden_text_is_kept_apart_and_read_once():
     assert (page.visible.split(), sorted(page.hidden.split())) == (["c"], ["a", "b"])
 
 
-def test_faint_text_is_read_last_and_not_lost():
-    page = html.render('<p style="color:#FFF">pale</p><p style="background-color:#fff">dark</p>', room=5)
-    assert page.visible.split() == ["dark", "pale"]
+def test_what_only_some_programs_show_is_kept_with_the_hidden_text():
+    page = html.render(
+        '<style>p::before{content:"one"}</style><p><img alt=two><input value=three><!--[if mso]>four<![endif]-->'
+    )
+    assert (page.visible.split(), set(page.hidden.split())) == ([], {"one", "two", "three", "four"})
+
+
+def test_a_page_of_many_stretches_reads_as_one():
+    row = '<tr><td style="color:#fff">a<b style="color:#000">{}</b><td><!-- <p> -->c<i title="<p>">d</i>'
+    page = html.render("<table>" + "".join(map(row.format, range(3000))) + "</table>end")
+    assert "".join(page.visible.split()) == "".join(f"{number}cd" for number in range(3000)) + "end"
+    assert "".join(page.hidden.split()) == "a" * 3000

@@ -1,0 +1,89 @@
+"""Where a link leads, however it is written."""
+
+import re
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from ada_url import URL, HostType
+from publicsuffixlist import PublicSuffixList
+
+MAX_AUTHORITY = 300
+
+_IGNORED = dict.fromkeys(b"\t\r\n")
+# A browser takes backslashes for slashes, and any number of them. With no scheme at all, mail programs
+# take what looks like a host name for one.
+_TARGET = re.compile(
+    r"""[\0-\x20]*+
+    (?: (?:https?|ftp):[/\\]*+
+      | (?:[a-z][a-z0-9+.-]*+:)?[/\\]{2,}+
+      | (?=[\w%-]++[.。][\w%-][^/\\?\#:@]*+(?::\d|[/\\?\#]|\Z))
+    )([^/\\?\#]++)""",
+    re.I | re.X,
+)
+_WITH_SCHEME = re.compile(r"://([^\s/\\?#<>\"']++)")
+_WITH_WWW = re.compile(r"www\.(?<![\w/.@-]www\.)[\w.-]++")
+_NAME = re.compile(r"[\w.-]{1,100}")
+_NAMED_AS_TEXT = re.compile(r"(?:\w++://)?((?:[\w-]++\.)+[^\W\d_]{2,}+)(?:[/:?#]\S*+)?")
+
+
+class Host(NamedTuple):
+    name: str
+    domain: str  # The registered one. An address has none.
+    traits: frozenset[str]
+
+
+def of_target(target: str, base: str = "") -> Host | None:
+    """The host that an `href` or a `src` leads to."""
+    found = _TARGET.match(target if target.isprintable() else target.translate(_IGNORED))
+    if found:
+        return _host(found[1][-MAX_AUTHORITY:])
+    return of_target(base) if base and ":" not in target.partition("/")[0] else None
+
+
+def in_text(text: str, most: int) -> list[Host]:
+    """Those that a mail program would make links of."""
+    authorities = _WITH_SCHEME.findall(text)[:most] + _WITH_WWW.findall(text)[:most]
+    return [
+        host for authority in authorities if (host := _host(authority[-MAX_AUTHORITY:].rstrip(".,;:!)]")))
+    ]
+
+
+def named_by(text: str) -> Host | None:
+    """The host that a link's text names, if the text is an address and nothing else."""
+    found = "." in text and _NAMED_AS_TEXT.fullmatch(text)
+    host = _host(found[1]) if found else None
+    # "report.pdf" is no host.
+    return (
+        host
+        if host and ("://" in text or _suffixes().publicsuffix(host.name, accept_unknown=False))
+        else None
+    )
+
+
+def preload() -> None:
+    _suffixes()
+
+
+@lru_cache(maxsize=4096)
+def _host(authority: str) -> Host | None:
+    try:
+        url = URL(f"http://{authority}")
+    except ValueError:
+        # No browser follows it, but a reader may mend it.
+        found = _NAME.match(authority.rpartition("@")[2])
+        return Host(name := found[0].lower(), name, frozenset()) if found else None
+    name, is_address = url.hostname.rstrip("."), url.host_type != HostType.DEFAULT
+    traits = {
+        "address": is_address,
+        "login": "@" in authority,
+        "port": url.port not in ("", "443"),
+        "punycode": "xn--" in name,
+        "escapes": "%" in authority,
+    }
+    domain = "" if is_address else _suffixes().privatesuffix(name) or name
+    return Host(name[-100:], domain[-100:], frozenset(trait for trait, holds in traits.items() if holds))
+
+
+@cache
+def _suffixes() -> PublicSuffixList:
+    return PublicSuffixList(accept_encoded_idn=False)  # Which takes five times as long to load.
