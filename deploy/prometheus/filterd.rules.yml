@@ -137,6 +137,21 @@ groups:
           summary: Redis has used over 90% of its maxmemory. When it is full, feedback waits.
           action: Raise `maxmemory`, lower `history_size`, or run `filterd budget SIZE`.
 
+      - alert: FilterdHoldingFails
+        expr: sum by (job, instance) (increase(filterd_hold_failures_total{cause=~"full|store"}[30m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} could not hold some spam, so it tagged and delivered it."
+          action: Find `cannot hold mail` in the log. Mend Redis, or raise `held_size` or `maxmemory`.
+
+      - alert: FilterdHeldNearlyFull
+        expr: max by (job) (filterd_held_used_ratio) > 0.8
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Held mail takes over 80% of `held_size`. What does not fit will be tagged and delivered.
+          action: Raise `held_size` or `hold_at`, or lower `held_age`.
+
       - alert: FilterdBudgetEvicting
         expr: sum by (job) (increase(filterd_evictions_total[1h])) > 0
         labels: {severity: info}

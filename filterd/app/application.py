@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
 
+from filterd.app.digests import Digests
 from filterd.app.erasure import Erasure
 from filterd.app.filtering import Filtering
 from filterd.app.held import HeldMail
@@ -44,6 +45,7 @@ class App:
         self.held = HeldMail(parts, releasing)
         self.held_upkeep = HeldUpkeep(parts, releasing)
         self.links = Links(parts)
+        self.digests = Digests(parts, self.links)
         self.erasure = Erasure(parts, self.lessons, self.history)
         self.maintenance = Maintenance(parts)
         self.overview = Overview(parts)

@@ -9,13 +9,14 @@ from filterd.app.lessons import LessonQuery, Lessons
 from filterd.app.parts import Parts
 from filterd.errors import InputError
 from filterd.mail.addresses import Address
-from filterd.store import history, history_migration, lessons, maintenance
+from filterd.store import held, history, history_migration, lessons, maintenance
 from filterd.store.history import Record
 
 
 class Erased(NamedTuple):
     lessons: int
     records: int
+    held: int
 
 
 class Erasure:
@@ -29,6 +30,10 @@ class Erasure:
 
     def erase(self, actor: Actor, name: str) -> Erased:
         db, user = self._parts.db, self.whom(actor, name)
+        # First, since a message that was released may still be waiting to become a lesson.
+        theirs = {one.id: one for one in held.scan(db) if user.covers(self._parts.aliases.user(one.user))}
+        for one in theirs.values():
+            held.remove(db, [one])
         plan = self._lessons.plan_undo(actor, LessonQuery(reporter=name))
         undone = self._lessons.undo(actor, plan)
         lessons.forget_rates(db, lambda reporter: user.covers(self._parts.aliases.user(reporter)))
@@ -41,9 +46,9 @@ class Erasure:
             history.rewrite(db, page)
             records += len(page)
         maintenance.remove_traces(db)
-        if not (undone or records or user.domain) and "." in user.local:
+        if not (undone or theirs or records or user.domain) and "." in user.local:
             raise InputError(f"nothing is stored of the login {user}; for the domain, write @{user}")
-        return Erased(undone, records)
+        return Erased(undone, records, len(theirs))
 
     def _without(self, user: Address, record: Record) -> Record | None:
         """What the other recipients still need of a record. None if the user had no part in it."""

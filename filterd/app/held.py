@@ -49,8 +49,7 @@ class HeldMail:
         self, actor: Actor, query: HeldQuery, cursor: str | None = None, size: int = paging.SIZE
     ) -> Page[Held]:
         """Newest first. No message's content is read."""
-        aliases, rights = self._parts.aliases, self._parts.rights
-        scope = [rights.user(actor, query.recipient)] if query.recipient else rights.scope(actor)
+        aliases, scope = self._parts.aliases, self._scope(actor, query.recipient)
         sender = aliases.sought_sender(query.sender) if query.sender else None
         subject = held.folded(query.subject or "")
         needle = subject.encode(errors="replace")
@@ -70,12 +69,12 @@ class HeldMail:
             for one in (next(same) for _, same in groupby(merged, lambda one: one.id))
             if self._is_within(one, scope)
             and subject in held.folded(one.subject)
-            and (not sender or self.is_from(sender, one))
+            and (not sender or self._is_from(sender, one))
         )
         return paging.first(found, size, lambda one: one.id)
 
-    def count(self, actor: Actor) -> int:
-        names = self._listed_under(self._parts.rights.scope(actor))
+    def count(self, actor: Actor, recipient: str | None = None) -> int:
+        names = self._listed_under(self._scope(actor, recipient))
         return sum(held.count(self._parts.db, name) for name in names)
 
     def get(self, actor: Actor, held_id: str) -> Held:
@@ -108,8 +107,12 @@ class HeldMail:
         log.event("discarded", id=found.record_id, held=found.id, to=found.recipient, by=named(actor))
         return found
 
-    def is_from(self, sender: Address, one: Held) -> bool:
+    def _is_from(self, sender: Address, one: Held) -> bool:
         return any(sender.covers(self._parts.aliases.sender(text).user) for text in (one.sender, one.author))
+
+    def _scope(self, actor: Actor, recipient: str | None) -> list[Address] | None:
+        rights = self._parts.rights
+        return [rights.user(actor, recipient)] if recipient else rights.scope(actor)
 
     def _content(self, one: Held) -> bytes:
         if (raw := held.content(self._parts.db, one)) is None:

@@ -8,7 +8,7 @@ from filterd.app.parts import Parts
 from filterd.learning import alarms
 from filterd.learning.budget import Share
 from filterd.learning.opening import describe
-from filterd.store import history, history_migration, redis_admin
+from filterd.store import held, history, history_migration, redis_admin
 from filterd.store.head import read_head
 
 
@@ -26,6 +26,7 @@ class Status:
     budget_bytes: int
     shares: list[Share]
     history: history.Size
+    held: held.Size
     redis_bytes: int
     redis_limit: int  # 0 if it has none
 
@@ -63,6 +64,7 @@ class Overview:
             budget_bytes=parts.writer.limit(head),
             shares=shares,
             history=history.size(parts.db),
+            held=held.size(parts.db),
             redis_bytes=redis_bytes,
             redis_limit=redis_limit,
         )

@@ -18,10 +18,14 @@ def run(args: argparse.Namespace, config: Config) -> int:
         user = app.erasure.whom(ADMINISTRATOR, args.user)
         whose = f"all users of {user.domain}" if user.is_domain else str(user)
         print(f"This removes every lesson from {corpus.printable(whose)}, and their mail from the history.")
+        if count := app.held.count(ADMINISTRATOR, args.user):
+            print(f"It deletes their {common.plural(count, 'held message')}.")
         if not config.redis:
             print("Damaged store files that were kept go too.")
         if not common.confirmed(args):
             return 1
-        lessons, records = app.erasure.erase(ADMINISTRATOR, args.user)
+        lessons, records, held = app.erasure.erase(ADMINISTRATOR, args.user)
     print(f"erased {common.plural(lessons, 'lesson')} and {common.plural(records, 'record')}")
+    if held:
+        print(f"erased {common.plural(held, 'held message')}")
     return 0

@@ -32,6 +32,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
             "budget_bytes": status.budget_bytes,
             "shares": [share._asdict() for share in status.shares],
             "history": status.history._asdict(),
+            "held": status.held._asdict(),
             "redis_bytes": status.redis_bytes,
         }
         print(json.dumps(facts))
@@ -49,6 +50,9 @@ def run(args: argparse.Namespace, config: Config) -> int:
     print(f"lessons   {', '.join(lessons)}")
     print(f"features  {status.features:,}")
     print(f"history   {common.plural(status.history.records, 'record') if config.history else 'off'}")
+    if status.held.messages or config.policy().holds:
+        room = f"{status.held.bytes / MB:,.1f} of {config.held_size / MB:,.0f} MB"
+        print(f"held      {common.plural(status.held.messages, 'message')}, using {room}")
     print(f"budget    {status.budget_bytes / MB:,.0f} MB\n")
     rows = [(s.source, s.label, f"{s.lessons:,}", f"{s.used / s.allowed:.0%}") for s in status.shares]
     if rows:

@@ -12,7 +12,11 @@ from filterd.policy.marking import Marked
 _FITS_IN_BRACKETS = re.compile(r'(?:[^"<>\s]|"(?:[^"\\]|\\.)*")*')
 
 
-class NoSuchRecipient(DeliveryFailed):
+class Refused(DeliveryFailed):
+    """The next hop works, but does not take this message."""
+
+
+class NoSuchRecipient(Refused):
     pass
 
 
@@ -33,7 +37,7 @@ async def _send(destination: Destination, sender: str, recipient: str, message: 
             _accepted(reply, "the sender")
             reply = await transaction.recipient(f"RCPT TO:<{_path(recipient)}>\r\n".encode())
             # RFC 3463: bad mailbox. Other refusals, such as "relay access denied", are about us.
-            _accepted(reply, "the recipient", NoSuchRecipient if reply[4:9] == b"5.1.1" else DeliveryFailed)
+            _accepted(reply, "the recipient", NoSuchRecipient if reply[4:9] == b"5.1.1" else Refused)
             [reply] = await transaction.deliver(message, is_junk=False)
             return _accepted(reply, "the message")
         finally:
@@ -43,7 +47,7 @@ async def _send(destination: Destination, sender: str, recipient: str, message: 
         await asyncio.sleep(0)  # The connection closes on the loop's next turn.
 
 
-def _accepted(reply: bytes, what: str, failure: type[DeliveryFailed] = DeliveryFailed) -> str:
+def _accepted(reply: bytes, what: str, failure: type[Refused] = Refused) -> str:
     said = " ".join(reply.decode(errors="replace").split())
     if not reply.startswith(b"2"):
         raise failure(f"the next hop refused {what}: {said}")

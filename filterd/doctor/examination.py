@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from filterd.app import ADMINISTRATOR, App
 from filterd.app.parts import Parts
 from filterd.config import Config
-from filterd.doctor import daemon, gtube, model, next_hop, settings, store
+from filterd.doctor import daemon, gtube, held, model, next_hop, settings, store
 from filterd.doctor.finding import Finding, fault
 from filterd.errors import FilterdError
 from filterd.learning.opening import open_store
@@ -23,6 +23,7 @@ def examine(config: Config, send_to: str | None) -> Iterator[tuple[str, Finding]
             status = loading.overview.status(ADMINISTRATOR)
             app = loading
             yield from _about("model", model.check(status, config))
+            yield from _about("held", held.check(status, config))
         except FilterdError as error:
             yield "store", fault(error, store.remedy(config))
         yield from _about("next hop", next_hop.check(config))

@@ -48,6 +48,8 @@ def send(config: Config, recipient: str) -> Finding:
     except DeliveryFailed as error:
         return fault(error, "See that the daemon runs, and read `journalctl -u filterd`.")
     if reply.startswith("2"):
+        if config.policy().holds:
+            return ok(f"the proxy took it for {recipient}; look for it with `filterd held`, or in Junk")
         return ok(f"the proxy relayed it to {recipient}; look for it in Junk")
     if "refused as spam" in reply:
         return ok("the proxy refused it as spam")

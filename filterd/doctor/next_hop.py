@@ -14,7 +14,7 @@ from filterd.errors import FilterdError
 
 
 def check(config: Config) -> Iterator[Finding]:
-    if not (relay := config.relay) or not config.listen:
+    if not (relay := config.relay) or not (config.listen or config.policy().holds):
         return
     if isinstance(relay.target, Path):
         yield _maildir(relay.target.absolute())

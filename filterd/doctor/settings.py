@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from filterd.app.holding import require_a_relay
 from filterd.config import Config, alias_files
 from filterd.daemon import sockets
 from filterd.doctor.finding import Finding, fault, ok, warning
@@ -20,6 +21,7 @@ OPEN_TO_ALL = {
 def check(config: Config) -> Iterator[Finding]:
     try:
         listeners = sockets.wanted(config)
+        require_a_relay(config, config.relay)
         tls.for_server(config.tls_cert, config.tls_key)
         for file in config.alias_files:
             alias_files.read(file)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, NamedTuple
 
-from filterd.store import senders
+from filterd.store import held_backup, senders
 from filterd.store.connection import Connection
 
 
@@ -18,6 +18,7 @@ class Section(NamedTuple):
 # Backups know a section by its name, so a name never changes.
 SECTIONS: dict[str, Section] = {
     "senders": Section(senders.dump, senders.load),
+    "held": Section(held_backup.dump, held_backup.load),
 }
 
 

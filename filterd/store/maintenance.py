@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from filterd.errors import InputError, TemporaryError
 from filterd.store import backup as backup_file
-from filterd.store import backup_sections, columns, journal, lessons, redis_admin, replicas, tables
+from filterd.store import backup_sections, columns, held, journal, lessons, redis_admin, replicas, tables
 from filterd.store.connection import Connection
 from filterd.store.head import Head, StoreLost, StoreUnusable, read_head, write_fields
 from filterd.store.lesson import Lesson, Step
@@ -38,7 +38,8 @@ def set_fields(db: Connection, fields: dict[str, str]) -> None:
 
 
 def backup(db: Connection, file: BinaryIO) -> None:
-    _require_a_store(db, "back up")
+    if read_head(db).lost or not held.size(db).messages:  # Rules can hold mail before there is a lesson.
+        _require_a_store(db, "back up")
     backup_file.write(file, Snapshot(db), backup_sections.dump(db))
 
 

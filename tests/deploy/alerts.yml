@@ -164,6 +164,25 @@ tests:
       - {expr: *firing, eval_time: 25m, exp_samples: []}
       - {expr: *firing, eval_time: 32m, exp_samples: [{labels: '{alertname="FilterdRedisNearlyFull"}', value: 1}]}
 
+  - name: FilterdHoldingFails
+    interval: 1m
+    input_series:
+      - {series: 'up{job="filterd"}', values: 1x11}
+      - {series: 'filterd_hold_failures_total{job="filterd", cause="size"}', values: 0+1x20}
+      - {series: 'filterd_hold_failures_total{job="filterd", cause="full"}', values: 0x9 1x20}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m, exp_samples: []}
+      - {expr: *firing, eval_time: 11m, exp_samples: [{labels: '{alertname="FilterdHoldingFails"}', value: 1}]}
+
+  - name: FilterdHeldNearlyFull
+    interval: 1m
+    input_series:
+      - {series: 'up{job="filterd"}', values: 1x32}
+      - {series: 'filterd_held_used_ratio{job="filterd"}', values: 0.7x19 0.9x20}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 25m, exp_samples: []}
+      - {expr: *firing, eval_time: 32m, exp_samples: [{labels: '{alertname="FilterdHeldNearlyFull"}', value: 1}]}
+
   - name: FilterdBudgetEvicting
     interval: 1m
     input_series:

@@ -20,6 +20,7 @@ from tests.support.servers import DEPLOY, open_folder
 
 SYSTEMD = DEPLOY.parent / "systemd"
 SERVICE, BACKUP = SYSTEMD / "filterd.service", SYSTEMD / "filterd-backup.service"
+DIGEST = SYSTEMD / "filterd-digest.service"
 NOBODY = pwd.getpwnam("nobody")
 
 
@@ -65,7 +66,7 @@ def service_site(sink, trained_state):
 
 @pytest.mark.parametrize("drop_in", [None, "outside-redis.conf"])
 def test_the_units_verify_and_rate_two_or_better(tmp_path, drop_in):
-    units = [tmp_path / unit.name for unit in (SERVICE, BACKUP, SYSTEMD / "filterd-backup.timer")]
+    units = [tmp_path / unit.name for unit in (SERVICE, BACKUP, DIGEST, *SYSTEMD.glob("*.timer"))]
     for unit in units:
         unit.write_text(relocated(SYSTEMD / unit.name))
     if drop_in:
@@ -73,7 +74,7 @@ def test_the_units_verify_and_rate_two_or_better(tmp_path, drop_in):
         shutil.copy(SYSTEMD / drop_in, tmp_path / "filterd.service.d")
     done = subprocess.run(["systemd-analyze", "verify", *units], capture_output=True, text=True)
     assert done.returncode == 0 and "filterd" not in done.stderr, done.stderr
-    for unit in units[:2]:
+    for unit in units[:3]:
         subprocess.run(["systemd-analyze", "security", "--offline=true", "--threshold=20", unit], check=True)
 
 
@@ -137,6 +138,15 @@ def test_the_life_of_the_service(service_site, sink):
     eventually(lambda: not processes_in(site.folder))
     assert site.status()["lessons"] == {"ham": 60, "spam": 62}
     assert {path.owner() for path in (site.folder / "state").rglob("*")} == {"nobody"}
+
+
+def test_mail_is_held_and_its_digest_sent_inside_the_sandbox(service_site, sink):
+    site = service_site
+    site.configure(hold_at=5, domains=["example.org"], console_url="https://mail.example.org")
+    assert site.serve().send(mail.GTUBE).startswith("250") and not sink.deliveries
+    [command] = values(DIGEST, "ExecStart")
+    subprocess.run(confined(DIGEST, [*shlex.split(command), "--config", site.config]), check=True)
+    assert [delivery.recipients for delivery in sink.deliveries] == [["alice@example.org"]]
 
 
 def test_the_backup_keeps_the_newest_and_removes_nothing_when_it_fails(service_site):
