@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from filterd.app import ADMINISTRATOR, App, HeldQuery, paging
+from filterd.app import ADMINISTRATOR, Actor, App, HeldQuery, paging
 from filterd.app.async_app import AsyncApp
 from filterd.config import load
 from filterd.mail.envelope import Envelope
@@ -12,6 +12,8 @@ from filterd.mail.envelope import Envelope
 
 class Holder:
     """The application with no daemon around it. It takes all mail from spam.example for spam."""
+
+    as_user = staticmethod(Actor.user)
 
     def __init__(self, app):
         self.app, self.db = app, app._parts.db
