@@ -146,7 +146,7 @@ class _Walk:
         for child_start, child_end in self._between(label.boundary, start, end):
             first = len(parts)
             if is_past_limits := self._is_past_limits(depth):
-                self._read_loosely({label.boundary}, child_start, end, role)
+                self._read_loosely({label.boundary}, child_start, end, depth, role)
             else:
                 self.visit(*self._headers(child_start, child_end), child_end, depth, role)
             children.append(parts[first:])
@@ -160,7 +160,7 @@ class _Walk:
                     part.role = max(part.role, Role.OFFERED)
         return bool(children)
 
-    def _read_loosely(self, boundaries: set[bytes], start: int, end: int, role: Role) -> None:
+    def _read_loosely(self, boundaries: set[bytes], start: int, end: int, depth: int, role: Role) -> None:
         """Read the parts in one pass, however they nest, so that no number of them can hide the text."""
         self.message.defects.add("too-many-parts")
         lines = _DASHED_LINE.finditer(self.raw, start - 1, end)
@@ -182,17 +182,20 @@ class _Walk:
                 if self._left.loose <= 0:
                     break
             if stop > body and not label.media_type.startswith("multipart/"):
-                self._read(self._add(label, role), label, body, stop, MAX_DEPTH)
+                self._read(self._add(label, role), label, body, stop, depth)
         if start < end:
-            self._read(self._add(rest := Label("text/plain"), role), rest, start, end, MAX_DEPTH)
+            self._read(self._add(rest := Label("text/plain"), role), rest, start, end, depth)
 
     def _read(self, part: Part, label: Label, start: int, end: int, depth: int) -> None:
         kind = label.kind()
         if kind is None or (kind is Kind.PLAIN and part.role is Role.OFFERED):
             opening = self.raw[start : min(end, start + labels.SNIFFED)]
-            kind = labels.sniffed(transfer.decoded(opening, label.encoding)[0]) or kind
+            found = labels.sniffed(transfer.decoded(opening, label.encoding)[0])
+            kind = found if kind is None or found is Kind.HTML else kind
         if kind is None:
             return
+        if kind is Kind.MESSAGE and depth > 2 * MAX_DEPTH:  # Each was encoded inside the last.
+            kind = Kind.PLAIN
         part.kind = kind
         if part.media_type not in ("text/plain", "text/html", "message/rfc822"):
             part.role = max(part.role, Role.OFFERED)
@@ -209,7 +212,7 @@ class _Walk:
 
     def _enclosed(self, part: Part, start: int, end: int, depth: int) -> None:
         if self._is_past_limits(depth):
-            self._read_loosely(set(), start, end, part.role)
+            self._read_loosely(set(), start, end, depth, part.role)
             return
         own, body = self._headers(start, end)
         part.text = headers.decode(dict(reversed(own)).get(b"subject", b"")[:MAX_VALUE])

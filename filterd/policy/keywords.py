@@ -8,7 +8,7 @@ from filterd.mail import body, direction, headers, mime
 from filterd.tokens import lookalikes
 
 _INVISIBLE = re.compile(
-    "[\0-\b\x0e-\x1b\x7f\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]"
+    "[\0-\b\x0e-\x1b\x7f\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\u20d0-\u20ff\ufe00-\ufe0f\ufeff]"
 )
 _LETTER = "[0-9a-z\u00c0-\u052f]"  # Scripts that put spaces between words.
 

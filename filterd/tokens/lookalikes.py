@@ -1,9 +1,11 @@
 """Put a word that mixes alphabets back into one."""
 
+import json
 import re
 import string
 import unicodedata
 from functools import cache
+from importlib import resources
 from typing import NamedTuple
 
 # Greek, Cyrillic, Armenian, Cherokee, Coptic and Lisu, which have letters that pass for Latin ones;
@@ -49,6 +51,10 @@ def unmixed(text: str) -> str:
     return _WORD.sub(lambda word: words[word[0]], text)
 
 
+def preload() -> None:
+    _tables()
+
+
 def _in_one_other(word: str, tables: list[dict[int, str]]) -> str | None:
     """The word in the alphabet of its first foreign letter, if all its Latin letters pass for that one's."""
     if not (first := FOREIGN.search(word)):
@@ -60,13 +66,14 @@ def _in_one_other(word: str, tables: list[dict[int, str]]) -> str | None:
 
 @cache
 def _tables() -> _Tables:
-    """From Unicode's list of confusables, which is large enough to wait until it is needed."""
-    from confusable_homoglyphs.confusables import confusables_data
-
+    """From Unicode's list of confusables, which is read only when needed. Importing it would keep all 5 MB."""
+    confusables = json.loads(
+        resources.files("confusable_homoglyphs").joinpath("confusables.json").read_bytes()
+    )
     to_latin: dict[int, str] = {}
-    for letter in filter(FOREIGN.fullmatch, confusables_data):
+    for letter in filter(FOREIGN.fullmatch, confusables):
         # Unicode has the Cyrillic "м" and "к" pass for phonetic letters, which in turn pass for these.
-        twin = confusables_data[letter][0]["c"].translate(STYLED_LETTERS).replace("ʍ", "m").replace("ĸ", "k")
+        twin = confusables[letter][0]["c"].translate(STYLED_LETTERS).replace("ʍ", "m").replace("ĸ", "k")
         if twin in string.ascii_letters and len(twin) == 1 and letter.isalpha():
             to_latin[ord(letter)] = "I" if twin == "l" and letter.isupper() else twin
 

@@ -38,7 +38,7 @@ def _hosts(body: Body, traits: set[str]) -> Iterator[Host]:
     for text in body.shown + body.offered:
         yield from links.in_text(text, MAX_LINKS)
     for page in body.pages:
-        yield from filter(None, (links.of_target(source, page.base) for source in page.pictures[:MAX_LINKS]))
+        yield from filter(None, (links.of_target(source, page.base) for source in page.pictures))
 
 
 def _is_only_a_picture(parts: list[mime.Part], body: Body) -> bool:

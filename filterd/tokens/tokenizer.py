@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from filterd.mail import links
-from filterd.tokens import portions
+from filterd.tokens import lookalikes, portions
 from filterd.tokens.fields import FIELD_SHIFT, Features, Field
 from filterd.tokens.hashing import to_features
 from filterd.tokens.passages import Passages, Reader
@@ -130,8 +130,9 @@ class Tokenizer:
         self._reader = Reader(words, stop_words)
 
     def preload(self) -> None:
-        """Load the Chinese dictionary and the public suffixes now, so that forked workers share them."""
+        """Load the Chinese dictionary and the other lists now, so that forked workers share them."""
         links.preload()
+        lookalikes.preload()
         self._reader.segmenter.load()
 
     def read(self, raws: Sequence[bytes]) -> list[Reading]:

@@ -16,6 +16,12 @@ resource.setrlimit(resource.RLIMIT_AS, (used + {SPARE_BYTES},) * 2)
 [reading] = tokenizer.read([raw])
 print(*reading.names(numpy.arange(1, len(reading.features))), sep="\\n")
 """
+
+
+def rules(selector, count):
+    return "".join(f"{selector}{{top:{number}px}}" for number in range(count))
+
+
 PIECES = "xxxxxxxxxxxxxxxx<!--c-->" * 5900
 PAGES = {
     "text moved out of a table": lambda: "<table>" + "x" * 300_000 + PIECES,
@@ -29,9 +35,15 @@ PAGES = {
 # These would take work out of proportion, so none of their text is taken as seen.
 TOO_COSTLY = {
     "a long style, reopened": lambda: "<p><b style='" + "top:0;" * 80_000 + "'>" + "<p>x" * 120_000,
-    "every rule on every element": lambda: "<style>" + "i{top:0}" * 50_000 + "</style>" + "<i></i>" * 50_000,
+    "selectors times nested rules": lambda: "<style>" + "p," * 200_000 + "a{" + "top:0;b{top:0}" * 30_000,
+    "rules that search a long attribute": lambda: (
+        "<style>" + rules(".b", 4000) + f"</style><p class='{'x ' * 400_000}'>"
+    ),
+    "a selector without end": lambda: "<style>" + "p " * 400_000 + "{top:0}</style>",
+    "links inside links": lambda: "<svg>" + "<a href=a>x" * 1000,
+    "every rule on every element": lambda: "<style>" + rules("i", 4000) + "</style>" + "<i></i>" * 50_000,
     "rules that look at every sibling": lambda: (
-        "<style>" + "b~i{top:0}" * 5000 + "</style>" + "<i></i>" * 5000
+        "<style>" + rules("b~i", 4000) + "</style>" + "<i></i>" * 5000
     ),
 }
 PAGES |= TOO_COSTLY

@@ -89,3 +89,15 @@ def test_from_opens_an_mbox_only_before_headers():
 def test_a_long_filename_is_joined_and_decoded():
     raw = b"Content-Disposition: attachment; filename*0*=utf-8''%E5%8F%91;\n filename*1*=%E7%A5%A8.exe\n\n"
     assert mime.parse(raw).parts[0].filename == "发票.exe"
+
+
+@pytest.mark.parametrize(
+    "level",
+    [
+        b"Content-Type: message/rfc822\nContent-Transfer-Encoding: quoted-printable\n\n",
+        b"Content-Type: application/octet-stream\nSubject: a\n\nSubject: a\n",
+        b"Content-Disposition: attachment\n\nSubject: a\n",
+    ],
+)
+def test_messages_that_enclose_each_other_without_end_still_give_their_text(level):
+    assert texts(level * 1500 + b"\nlast words")[-1][-2:] == ["last", "words"]

@@ -43,6 +43,7 @@ from tests.support import mail
 from tests.support.clients import OPTIONS, milter_message
 from tests.support.engine import OpenEngine
 from tests.support.outlook import msg
+from tests.support.readers import READERS
 
 SHORT = mail.GTUBE[:60] + b"\r\n"
 RULES = [{"name": "a", "keywords": ["free"], "score": 1}, {"name": "b", "sender": ["a@"], "action": "allow"}]
@@ -249,6 +250,7 @@ _MESSAGES = [
 ]
 
 PARSERS = {
+    **READERS,
     "message": (message, _MESSAGES),
     "report": (report, _MESSAGES),
     "outlook": (outlook_file, [msg(b"<p>a", "a.zip", headers="Subject: a\r\n", text="b"), msg(subject="a")]),

@@ -195,3 +195,25 @@ def test_of_a_signature_only_the_signer_is_read():
     found = tokens(b"DKIM-Signature: v=1; s=key; d=shop.example;\n bh=c2VjcmV0\n\nhi")
     assert "signer:shop.example" in found
     assert not any("c2vj" in token or "key" in token for token in found)
+
+
+@pytest.mark.parametrize(
+    ("codec", "text"),
+    [
+        ("big5", "免費貸款 立即申請 優惠"),
+        ("gbk", "本公司长期代开各类发票"),
+        ("cp932", "無料のプレゼントです"),
+        ("iso2022_jp", "無料のプレゼントです"),
+        ("cp1251", "Выиграй в лотерею прямо сейчас"),
+        ("koi8-r", "Выиграй в лотерею прямо сейчас"),
+        ("cp1252", "Größe für £100"),
+    ],
+)
+def test_a_charset_without_a_label_is_detected(codec, text):
+    assert same(b"\n" + text.encode(codec), plain(text.encode()))
+
+
+def test_a_page_can_name_its_own_charset_and_a_label_overrules_it():
+    page, twin = '<meta charset="koi8-r">да', HTML + "да".encode()
+    assert same(HTML + page.encode("koi8-r"), twin)
+    assert same(b"Content-Type: text/html; charset=cp1251\n\n" + page.encode("cp1251"), twin)

@@ -1,7 +1,8 @@
 """Which declarations reach each element, in the order in which they overrule each other."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import TypeVar
 
 from turbohtml import Document, Element, SelectorSyntaxError
 from turbohtml.convert import css_specificity
@@ -9,12 +10,13 @@ from webcolors import html5_parse_legacy_color
 
 from filterd.mail.html import css, style
 from filterd.mail.html.css import Declaration, Rule
-from filterd.mail.html.effort import Effort
+from filterd.mail.html.effort import Effort, TooCostly
 from filterd.mail.html.look import Look, with_variables
 
 # Templates come again and again, so what is worked out from a short style or sheet is kept.
 KEPT_STYLE = 1500
 KEPT_SHEET = 20_000
+MAX_RULES = 5000
 MAX_SELECTOR = 500
 MAX_APPLIED = 60
 
@@ -43,14 +45,15 @@ _BUILT_IN: dict[str, tuple[Declaration, ...]] = {
 _FONT_SIZES = ("x-small", "small", "medium", "large", "x-large", "xx-large", "xxx-large")
 _STYLING_ATTRIBUTES = "[hidden],[popover],[bgcolor],[dir],[text],font,dialog,details,svg,a:not([href])"
 
+_Item = TypeVar("_Item")
 Applied = tuple[tuple[Declaration, ...], tuple[Declaration, ...]]  # Before the `style` attribute, and after.
 NOTHING: Applied = (), ()
 
 
 def sheet_rules(sheets: Iterable[str]) -> list[Rule]:
-    """The weakest first."""
+    """The weakest first. A thread of replies repeats its sheets, and a repeat adds nothing."""
     ranked = [one for sheet in sheets for one in (_kept_rules if len(sheet) < KEPT_SHEET else _rules)(sheet)]
-    return [rule for _, rule in sorted(ranked, key=lambda one: one[0])]
+    return [rule for _, rule in sorted(_last_of_each(ranked), key=lambda one: one[0])]
 
 
 def applied(tree: Document, rules: list[Rule], effort: Effort) -> dict[Element, Applied]:
@@ -67,7 +70,7 @@ def applied(tree: Document, rules: list[Rule], effort: Effort) -> dict[Element, 
         for element in tree.select(selector):
             usual, important = found.get(element, NOTHING)
             found[element] = usual, important = usual + block.usual, important + block.important
-            effort.spend(4 + 4 * (len(usual) + len(important)))
+            effort.spend(4 + len(usual) + len(important))
             if len(usual) + len(important) > MAX_APPLIED:
                 found[element] = _last_of_each(usual), _last_of_each(important)
     return found
@@ -96,15 +99,18 @@ def _style(tag: str, inline: str | None, applied: Applied) -> style.Style | tupl
     return style.of(declarations)
 
 
-def _last_of_each(declarations: tuple[Declaration, ...]) -> tuple[Declaration, ...]:
-    return tuple(reversed(dict.fromkeys(reversed(declarations))))
+def _last_of_each(items: Sequence[_Item]) -> tuple[_Item, ...]:
+    return tuple(reversed(dict.fromkeys(reversed(items))))
 
 
 def _rules(sheet: str) -> list[tuple[tuple[int, int, int], Rule]]:
-    ranked = []
-    for rule in css.rules(sheet):
+    ranked, declarations = [], 0
+    for number, rule in enumerate(css.rules(sheet)):
+        declarations += len(rule.block.usual) + len(rule.block.important)
+        if number > MAX_RULES or declarations > 10 * MAX_RULES or len(rule.selector) > MAX_SELECTOR:
+            raise TooCostly
         try:
-            ranked.append((max(css_specificity(rule.selector[:MAX_SELECTOR])), rule))
+            ranked.append((max(css_specificity(rule.selector)), rule))
         except SelectorSyntaxError:
             continue
     return ranked
@@ -127,7 +133,8 @@ def _from_attributes(element: Element, effort: Effort) -> Iterable[tuple[Element
         effort.spend(len(value or "") // 16)
         return value and value.strip().lower()[: css.MAX_VALUE]
 
-    tag, own = element.tag, list[Declaration]()
+    tag = element.tag
+    own: list[Declaration] = []
     is_closed = tag in ("dialog", "details") and get("open") is None
     if get("hidden") is not None or get("popover") is not None or (is_closed and tag == "dialog"):
         own.append(("display", "none"))

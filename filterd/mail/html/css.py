@@ -96,7 +96,7 @@ def _opened(prelude: str, outer: list[str]) -> list[str] | None:
         return outer if rule.startswith(("@supports", "@layer")) and " not" not in rule else None
     selectors = [selector.strip() for selector in _SELECTOR.findall(prelude)]
     if outer:
-        parent = f":is({','.join(outer[:MAX_NESTING])})"[:MAX_VALUE]
+        parent = f":is({','.join(one[:MAX_VALUE] for one in outer[:MAX_NESTING])})"[:MAX_VALUE]
         return [one.replace("&", parent, 1) if "&" in one else f"{parent} {one}" for one in selectors]
     return selectors or None
 
@@ -124,7 +124,11 @@ def _plain(text: str) -> str:
             return found[0][1].translate(_AS_NUMBERS)
         return " " if found[0][0] == "/" else found[0].translate(_AS_NUMBERS)
 
-    return _COMMENT_OR_QUOTED.sub(harmless, text)
+    return _COMMENT_OR_QUOTED.sub(harmless, text) if _has_comments_or_quotes(text) else text
+
+
+def _has_comments_or_quotes(text: str) -> bool:
+    return "/*" in text or "'" in text or '"' in text or "\\" in text or "l(" in text or "L(" in text
 
 
 def _unescaped(text: str) -> str:

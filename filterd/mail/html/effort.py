@@ -1,6 +1,6 @@
 """A bound on the work that one page may cause, in proportion to its size."""
 
-STEPS_FOR_ANY_PAGE = 100_000
+STEPS_FOR_ANY_PAGE = 20_000
 STEPS_PER_CHARACTER = 4
 
 

@@ -13,9 +13,10 @@ from filterd.mail.html.effort import Effort, TooCostly
 from filterd.mail.html.look import PAGE, Look
 from filterd.mail.html.trees import trees
 
-MAX_LINKS = 200
+MAX_LINKS = 200  # And as many pictures.
+MAX_BASE = 2000
 
-_TAG = re.compile(r"<[^<>]*+(?:>|\Z)")
+_TAG = re.compile(r"<style.*?(?:</style>|\Z)|<[^<>]*+(?:>|\Z)", re.I | re.S)
 _SPECIAL = {"a", "area", "img", "form", "input"}
 # A width or height of under 5 pixels makes a spacer, or tells the sender that the mail was opened.
 _TINY = re.compile(r"[0-4](?:px)?")
@@ -41,7 +42,7 @@ class Page:
 def render(source: str) -> Page:
     try:
         return _Walk(source).page()
-    except TooCostly:
+    except (TooCostly, RecursionError):
         # Nothing is known to be visible, so nothing in the page can speak for it.
         return Page(hidden=_without_tags(source), traits={"intricate"})
 
@@ -63,7 +64,7 @@ class _Walk:
         self._source = source
         self._effort = Effort(source)
         self._page = Page()
-        self._seen: list[str] = []
+        self._seen = [_BREAK]
         self._unseen: list[str] = []
         self._applied: dict[Element, Applied] = {}
 
@@ -75,6 +76,7 @@ class _Walk:
             stretches.append(tree)
         sheets = [sheet for tree in stretches for sheet in self._take_instructions(tree)]
         rules = cascade.sheet_rules(sheets)
+        self._effort.spend(len(rules) * len(self._source) // 128)  # A selector may search every attribute.
         for tree in stretches:
             self._applied = cascade.applied(tree, rules, self._effort)
             self._read(tree, PAGE)
@@ -84,47 +86,57 @@ class _Walk:
         page.visible = "".join(self._seen)
         if direction.OVERRIDE in page.visible:
             page.visible = direction.as_shown(page.visible.replace("\n", " "))
+        del page.links[MAX_LINKS:], page.pictures[MAX_LINKS:]
         page.hidden = "".join(self._unseen)
         return page
 
     def _read(self, parent: Node, look: Look) -> None:
         """This loop is most of the cost of HTML mail. The parser keeps a tree to 512 levels."""
         seen, applied = self._seen, self._applied
+        is_plain = look.is_seen and not look.is_reversed
         for node in parent:
             if type(node) is Text:
-                if look.is_seen:
-                    seen.append(direction.overridden(node.data) if look.is_reversed else node.data)
+                if is_plain:
+                    seen.append(node.data)
                 else:
-                    self._unseen.append(node.data)
-                    if look.takes_room:
-                        seen.append(" ")
+                    self._read_odd_text(node.data, look)
             elif type(node) is Element:
-                tag, style = node.tag, node.attr("style")
+                tag, is_empty = node.tag, not len(node)
+                if is_empty and tag not in _SPECIAL and seen[-1][-1:].isspace():
+                    continue  # At most it parts two words, and they are parted already.
+                style, own = node.attr("style"), applied.get(node, NOTHING) if applied else NOTHING
                 if style and len(style) >= KEPT_STYLE:
                     self._effort.spend(len(style))
-                    inner, is_apart = cascade.look_of(look, tag, style, applied.get(node, NOTHING))
+                    inner, is_apart = cascade.look_of(look, tag, style, own)
                 else:
-                    inner, is_apart = kept_look_of(look, tag, style, applied.get(node, NOTHING))
+                    inner, is_apart = kept_look_of(look, tag, style, own)
                 if inner is None:
-                    self._unseen.append(f" {' '.join(node.strings)} ")
-                elif tag in _SPECIAL:
-                    self._read_special(node, tag, inner, is_apart)
-                elif is_apart:
+                    self._unseen += " ", " ".join(node.strings), " "
+                    continue
+                if is_apart:
                     seen.append(_BREAK)
                     if not inner.is_seen:
                         self._unseen.append(" ")
+                if tag in _SPECIAL:
+                    self._read_special(node, tag, inner)
+                elif not is_empty:
                     self._read(node, inner)
+                if is_apart:
                     seen.append(_BREAK)
-                else:
-                    self._read(node, inner)
             elif type(node) is Comment and node.data.startswith("[if") and "</xml>" not in node.data:
                 self._unseen.append(f" {_without_tags(node.data.partition('>')[2])} ")  # Outlook shows it.
 
-    def _read_special(self, element: Element, tag: str, look: Look, is_apart: bool) -> None:
+    def _read_odd_text(self, text: str, look: Look) -> None:
+        if look.is_seen:
+            self._seen.append(direction.overridden(text))
+        else:
+            self._unseen.append(text)
+            if look.takes_room:
+                self._seen.append(" ")
+
+    def _read_special(self, element: Element, tag: str, look: Look) -> None:
         """An element that holds more than text."""
         page, seen = self._page, self._seen
-        if is_apart:
-            seen.append(_BREAK)
         texts, pictures = len(seen), len(page.pictures)
         self._read(element, look)
         if tag == "a":
@@ -153,21 +165,19 @@ class _Walk:
                 " ",
                 self._attribute(element, "placeholder"),
             )
-        if is_apart:
-            seen.append(_BREAK)
 
     def _take_instructions(self, tree: Document) -> list[str]:
         """Cut out the elements that tell the mail program what to do, and return the style sheets."""
         page, sheets = self._page, []
-        for element in tree.select("template,style,script,base,meta"):
+        for element in tree.select("template,style,script,base,meta[http-equiv=refresh i]"):
             tag = element.tag
             if tag == "style" and _applies(element):
                 sheets.append(element.text)
             elif tag == "base":
-                page.base = page.base or self._attribute(element, "href")
+                page.base = page.base or self._attribute(element, "href")[:MAX_BASE]
             elif tag == "script" and "json" not in self._attribute(element, "type"):  # JSON-LD is honest.
                 page.traits.add("script")
-            elif tag == "meta" and self._attribute(element, "http-equiv").lower() == "refresh":
+            elif tag == "meta":
                 page.traits.add("refresh")
                 page.links.append(
                     Link(self._attribute(element, "content").partition("=")[2].strip("'\" "), "")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from filterd.mail.html import boxes
@@ -117,6 +118,7 @@ def _winning(declarations: tuple[Declaration, ...]) -> dict[str, str]:
     return values
 
 
+@lru_cache(maxsize=2048)
 def _longhands(name: str, value: str) -> list[Declaration]:
     words = WORDS.findall(value)
     if name == "font":
@@ -132,6 +134,7 @@ def _longhands(name: str, value: str) -> list[Declaration]:
     return [("margin-top", top), ("margin-left", left)]
 
 
+@lru_cache(maxsize=256)
 def _mean_color(gradient: str) -> Color:
     stops = [*filter(None, map(color, WORDS.findall(gradient.partition("gradient(")[2])))]
     return Color(*(sum(channel) / len(stops) for channel in zip(*stops, strict=True))) if stops else CLEAR
