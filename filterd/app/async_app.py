@@ -13,6 +13,7 @@ from filterd.app import passes
 from filterd.app.actors import Actor, Role
 from filterd.app.application import App
 from filterd.app.checked import Checked
+from filterd.app.holding import FULL
 from filterd.app.moves import Move
 from filterd.app.outcomes import Fate
 from filterd.checks.check import Mail
@@ -91,7 +92,8 @@ class AsyncApp:
             await self._ask_store(holding.keep, entries, raw)
         except Exception as error:  # Whatever went wrong, the mail goes on.
             holding.count_failure(error, wanted[0].id)
-            rest += [copy.not_held([e for e in entries if e.record_id == copy.id]) for copy in wanted]
+            doubtful = [] if isinstance(error, FULL) else entries
+            rest += [copy.not_held([e for e in doubtful if e.record_id == copy.id]) for copy in wanted]
             return [], sorted(rest, key=lambda copy: copy.decision.hardness)
         return wanted, rest
 

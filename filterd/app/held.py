@@ -51,25 +51,17 @@ class HeldMail:
         """Newest first. No message's content is read."""
         aliases, scope = self._parts.aliases, self._scope(actor, query.recipient)
         sender = aliases.sought_sender(query.sender) if query.sender else None
-        subject = held.folded(query.subject or "")
-        needle = subject.encode(errors="replace")
-        senders = [held.folded(str(name)).encode() for name in aliases.names_of(sender)] if sender else [b""]
+        senders = aliases.names_of(sender) if sender else ()
         before = cursor or (None if query.until is None else history.id_at(query.until))
-
-        def may_match(words: bytes) -> bool:
-            return needle in words and any(map(words.__contains__, senders))
-
         each = [
-            held.search(self._parts.db, name, query.since or 0, before, may_match)
+            held.search(self._parts.db, name, query.since or 0, before, query.subject or "", senders)
             for name in self._listed_under(scope)
         ]
         merged = heapq.merge(*each, key=lambda one: one.id, reverse=True)
         found: Iterator[Held] = (
             one
             for one in (next(same) for _, same in groupby(merged, lambda one: one.id))
-            if self._is_within(one, scope)
-            and subject in held.folded(one.subject)
-            and (not sender or self._is_from(sender, one))
+            if self._is_within(one, scope) and (not sender or self._is_from(sender, one))
         )
         return paging.first(found, size, lambda one: one.id)
 

@@ -19,6 +19,7 @@ from filterd.store.held import Held, NoRoom
 from filterd.telemetry import log, metrics
 
 LONGEST_NAME = 80
+FULL = NoRoom, StoreFull  # After these, it is certain that nothing was stored.
 
 
 class TooLargeToHold(NoRoom):
@@ -95,7 +96,7 @@ class Holding:
         held.add(self._parts.db, entries, raw, self._parts.config.held_size)
 
     def count_failure(self, error: Exception, copy_id: str) -> None:
-        is_full = isinstance(error, NoRoom | StoreFull)
+        is_full = isinstance(error, FULL)
         metrics.hold_failures.inc(
             "size" if isinstance(error, TooLargeToHold) else "full" if is_full else "store"
         )

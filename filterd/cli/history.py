@@ -5,7 +5,7 @@ import dataclasses
 import json
 from itertools import islice
 
-from filterd.app import ADMINISTRATOR, HistoryQuery, Record, Verdict, paging
+from filterd.app import ADMINISTRATOR, Action, HistoryQuery, Record, Verdict, paging
 from filterd.app.history import describe
 from filterd.cli import common
 from filterd.config import Config
@@ -58,6 +58,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
 
 def _row(record: Record) -> tuple[str, ...]:
     verdict = record.verdict + (f" (other: {record.other})" if record.other else "")
+    verdict += " (held)" if record.action == Action.HOLD else ""
     return (
         common.local_time(record.time),
         record.id,

@@ -4,12 +4,13 @@ import hashlib
 import json
 import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from filterd.errors import TemporaryError
 from filterd.mail import addresses
+from filterd.mail.addresses import Address
 from filterd.policy.findings import Effect, Finding
 from filterd.store import history, replicas
 from filterd.store.connection import Connection
@@ -27,7 +28,9 @@ class Keys(NamedTuple):
 
     entries: str  # by ID
     bodies: str  # compressed, by their hash
-    listings: str  # "NAME<tab>ID<tab>WORDS", where NAME is a user, an @domain, or empty for everyone
+    listings: (
+        str  # "NAME<tab>ID<tab>SUBJECT<tab>SENDERS", where NAME is a user, an @domain, or empty for everyone
+    )
     news: str  # "USER<tab>ID" of what no digest has named yet
     expiries: str
     gone: str  # IDs that were released or removed, until they would have expired
@@ -71,8 +74,8 @@ class Held(NamedTuple):
         return history.time_of(self.id)
 
     def encode(self) -> bytes:
-        senders = (str(addresses.parse_sender(text)) for text in (self.sender, self.author))
-        words = folded(" ".join([self.subject, *senders]))
+        senders = (_sender_word(addresses.parse_sender(text)) for text in (self.sender, self.author))
+        words = "\t".join([folded(self.subject), "".join(senders)])
         domain = addresses.parse(self.user).domain
         for_script = "\t".join([str(self.expires), self.body, self.fingerprint, self.user, domain, words])
         fields = json.dumps(self[1:], ensure_ascii=False, separators=(",", ":"))
@@ -95,6 +98,11 @@ class Size(NamedTuple):
 
 def folded(text: str) -> str:
     return " ".join(text.lower().split())
+
+
+def _sender_word(sender: Address) -> str:
+    """A domain's word is the end of each of its addresses' words."""
+    return f"{'' if sender.is_domain else '<'}{folded(str(sender))}>"
 
 
 def body_hash(raw: bytes) -> str:
@@ -170,9 +178,16 @@ def content(db: Connection, held: Held) -> bytes | None:
 
 
 def search(
-    db: Connection, name: str, since: float, before: str | None, may_match: Callable[[bytes], bool]
+    db: Connection, name: str, since: float, before: str | None, subject: str, senders: Collection[Address]
 ) -> Iterator[Held]:
-    """Newest first, with IDs below `before`. `may_match` sees the subject and senders, folded."""
+    """Newest first, with IDs below `before`. With `senders`, it may still yield a few from others."""
+    needle = folded(subject).encode(errors="replace")
+    sought = [_sender_word(sender).encode() for sender in senders] or [b""]
+
+    def may_match(words: bytes) -> bool:
+        own_subject, _, own_senders = words.rpartition(b"\t")
+        return needle in own_subject and any(map(own_senders.__contains__, sought))
+
     start, stop = f"({name}\t{before}" if before else f"({name}\n", f"[{name}\t{history.id_at(since)}"
     id_at = len(name.encode()) + 1
     words_at = id_at + history.ID_LENGTH

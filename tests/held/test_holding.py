@@ -72,6 +72,7 @@ def test_past_a_limit_it_is_tagged_and_nothing_makes_way(open_holder, plain_redi
 
     def is_tagged(raw):
         kept, delivered = holder.offer(raw)
+        assert not any(copy.doubtful for copy in delivered)
         return not kept and [(copy.action, copy.rules[-1]) for copy in delivered] == [("tag", "NOT_HELD")]
 
     assert is_tagged(b"Subject: long\r\n\r\n" + b"a" * 52_000)
@@ -149,7 +150,7 @@ def test_through_the_proxy(shared_site, sink, redis):
     assert daemon.metric("hold_failures_total", cause="store") == 1 and "action=hold" in daemon.log
 
     assert eventually(lambda: len(site.json("held")) == 3)
-    assert site.json("history", "--recipient", CAT)[0]["action"] == "hold"
+    assert "spam (held)" in site.run("history", "--recipient", CAT).out
     assert "held      3 messages" in site.run("status").out
 
 
