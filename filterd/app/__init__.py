@@ -12,6 +12,7 @@ from filterd.learning.teaching_rules import Result
 from filterd.policy.decision import Action, Verdict
 from filterd.policy.findings import Finding
 from filterd.policy.marking import Marked
+from filterd.store.connection import StoreDown
 from filterd.store.held import Held
 from filterd.store.history import Record
 from filterd.store.lesson import Source
@@ -36,6 +37,7 @@ __all__ = [
     "Record",
     "Result",
     "Source",
+    "StoreDown",
     "TooManyReports",
     "Verdict",
 ]

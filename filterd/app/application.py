@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
 
+from filterd.app.audit import Audit
 from filterd.app.digests import Digests
 from filterd.app.erasure import Erasure
 from filterd.app.filtering import Filtering
@@ -12,13 +13,16 @@ from filterd.app.held_upkeep import HeldUpkeep
 from filterd.app.history import History
 from filterd.app.holding import Holding
 from filterd.app.imports import Imports
+from filterd.app.lesson_review import LessonReview
 from filterd.app.lessons import Lessons
 from filterd.app.links import Links
 from filterd.app.lists import Lists
+from filterd.app.logins import Logins
 from filterd.app.maintenance import Maintenance
 from filterd.app.outcomes import Outcomes
 from filterd.app.parts import Parts
 from filterd.app.releasing import Releasing
+from filterd.app.sessions import Sessions
 from filterd.app.status import Overview
 from filterd.app.teaching import Teaching
 from filterd.config import Config
@@ -46,6 +50,10 @@ class App:
         self.held_upkeep = HeldUpkeep(parts, releasing)
         self.links = Links(parts)
         self.digests = Digests(parts, self.links)
+        self.lesson_review = LessonReview(parts, self.history)
+        self.sessions = Sessions(parts)
+        self.logins = Logins(parts, self.sessions)
+        self.audit = Audit(parts)
         self.erasure = Erasure(parts, self.lessons, self.history)
         self.maintenance = Maintenance(parts)
         self.overview = Overview(parts)

@@ -4,9 +4,11 @@ from itertools import islice
 from typing import NamedTuple
 
 from filterd.app.actors import Actor
+from filterd.app.audit import Audit
 from filterd.app.history import History
 from filterd.app.lessons import LessonQuery, Lessons
 from filterd.app.parts import Parts
+from filterd.app.sessions import Sessions
 from filterd.errors import InputError
 from filterd.mail.addresses import Address
 from filterd.store import held, history, history_migration, lessons, maintenance
@@ -30,7 +32,8 @@ class Erasure:
 
     def erase(self, actor: Actor, name: str) -> Erased:
         db, user = self._parts.db, self.whom(actor, name)
-        # First, since a message that was released may still be waiting to become a lesson.
+        Sessions(self._parts).erase(actor, user)
+        # Before the lessons, since a message that was released may still be waiting to become a lesson.
         theirs = {one.id: one for one in held.scan(db) if user.covers(self._parts.aliases.user(one.user))}
         for one in theirs.values():
             held.remove(db, [one])
@@ -45,6 +48,7 @@ class Erasure:
         while page := list(islice(edited, lessons.PAGE)):
             history.rewrite(db, page)
             records += len(page)
+        Audit(self._parts).erase(actor, user)
         maintenance.remove_traces(db)
         if not (undone or theirs or records or user.domain) and "." in user.local:
             raise InputError(f"nothing is stored of the login {user}; for the domain, write @{user}")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import islice
 
 from filterd.app import matching, moves
-from filterd.app.actors import Actor
+from filterd.app.actors import Actor, NotAllowed
 from filterd.app.history import History
 from filterd.app.matching import Reported
 from filterd.app.parts import Parts
@@ -34,6 +34,16 @@ class Teaching:
         """The message itself. The label may be "forget"."""
         reporter = self._parts.rights.reporter(actor, for_user)
         return self._teach([Reported(self._sample(raw), raw)], label, reporter)[0]
+
+    def correct(self, actor: Actor, record_id: str, label: str, for_user: str) -> Result:
+        """The message of a record in the history, as one of its recipients' word."""
+        reporter, record = self._parts.rights.reporter(actor, for_user), self._history.get(actor, record_id)
+        user = self._parts.aliases.user(reporter.name)
+        if user.is_domain or not self._history.among(user, record.users):
+            raise NotAllowed(f"{user} did not receive that message")
+        if not (found := matching.recorded(self._parts.db, record)):
+            raise InputError("the history no longer has enough of that message to learn from")
+        return self._teach([found], label, reporter)[0]
 
     def forget(self, actor: Actor, raws: Iterable[bytes], for_user: str | None = None) -> list[Result]:
         """A user's or a domain's lessons on these messages go. For the administrator, everyone's do."""

@@ -20,5 +20,6 @@ def run(args: argparse.Namespace, config: Config) -> int:
             if not common.confirmed(args):
                 return 1
         app.maintenance.adopt_model_settings(ADMINISTRATOR)
+        common.note(app, "adopt")
     print("the store has this config's model settings")
     return 0

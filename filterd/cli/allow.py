@@ -28,9 +28,11 @@ def run(args: argparse.Namespace, config: Config) -> int:
     with common.app(config) as app:
         if args.remove:
             removed = app.lists.remove_all(ADMINISTRATOR, senders, owner, kind)
+            common.note(app, "unlist", owner, senders[0] if len(senders) == 1 else removed)
             print(f"removed {common.plural(removed, 'sender')} from the {kind} list of {whose}")
             return 0
         entries = app.lists.add_all(ADMINISTRATOR, kind, senders, owner)
+        common.note(app, kind, owner, entries[0].sender if len(entries) == 1 else len(entries))
     named = (
         corpus.printable(entries[0].sender) if len(entries) == 1 else common.plural(len(entries), "sender")
     )

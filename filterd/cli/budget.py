@@ -23,6 +23,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
             if not common.confirmed(args):
                 return 1
         evicted = app.maintenance.set_budget(ADMINISTRATOR, resize)
+        common.note(app, "budget", detail=values.size_as_text(resize.after))
     print(f"the budget is {values.size_as_text(resize.after)}; evicted {common.plural(evicted, 'lesson')}")
     if config.budget not in (None, resize.after):
         common.say("the config names another budget; change it there too")

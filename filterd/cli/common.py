@@ -1,15 +1,18 @@
 """What several commands share: opening the store, naming a time, asking first, printing."""
 
 import argparse
+import os
+import pwd
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from unicodedata import east_asian_width
 
 from filterd import corpus
 from filterd.app import ADMINISTRATOR, App
+from filterd.app.audit import COMMAND, Who
 from filterd.cli.sources import Sources
 from filterd.config import Config, values
 from filterd.errors import InputError
@@ -31,6 +34,14 @@ def app(config: Config, warn: bool = True) -> Iterator[App]:
         for alarm in opened.overview.alarms(ADMINISTRATOR) if warn else ():
             say(f"warning: {alarm}")
         yield opened
+
+
+def note(opened: App, action: str, user: str = "", detail: object = "") -> None:
+    """Put what a command has changed in the console's log of who did what."""
+    account = str(os.getuid())
+    with suppress(KeyError):  # A container may have no name for it.
+        account = pwd.getpwuid(os.getuid()).pw_name
+    opened.audit.note(Who(os.environ.get("SUDO_USER") or account, COMMAND), action, user, str(detail))
 
 
 def listed(paths: Sequence[str]) -> Sources:

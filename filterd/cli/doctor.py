@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="ADDRESS",
         help="also send the GTUBE test message through the proxy, to be delivered to this address",
     )
-    serve.add_arguments(parser)  # A daemon that was started with flags is examined with the same.
+    serve.add_daemon_settings(parser)  # A daemon that was started with flags is examined with the same.
 
 
 def run(args: argparse.Namespace, config: Config) -> int:

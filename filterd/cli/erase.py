@@ -25,6 +25,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
         if not common.confirmed(args):
             return 1
         lessons, records, held = app.erasure.erase(ADMINISTRATOR, args.user)
+        common.note(app, "erase")  # Not of whom, which would be a trace of them.
     print(f"erased {common.plural(lessons, 'lesson')} and {common.plural(records, 'record')}")
     if held:
         print(f"erased {common.plural(held, 'held message')}")

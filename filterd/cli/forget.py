@@ -18,6 +18,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     with common.app(config) as app:
         raws = (raw for _, raw in common.readable(found.items, found))
         results = Counter(app.teaching.forget(ADMINISTRATOR, raws, args.user))
+        common.note(app, "forget", args.user or "", results[Result.FORGOTTEN])
     unknown = f"; {results[Result.UNKNOWN]:,} had not been learned" if results[Result.UNKNOWN] else ""
     print(f"forgot {common.plural(results[Result.FORGOTTEN], 'message')}{unknown}")
     return 1 if found.problems else 0

@@ -43,7 +43,8 @@ COMMANDS = {
     "reset": "start again with an empty model",
     "budget": "change the store's memory budget",
     "adopt": "make this config's model settings the store's",
-    "password": "make a login for the feedback listener",
+    "console": "print a one-time link that logs an administrator in to the console",
+    "password": "make a login for the console's staff, or for the feedback listener",
 }
 COMMON = {"redis": "URL", "state_dir": "DIR", "tag_at": "SCORE"}
 

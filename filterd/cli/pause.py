@@ -15,5 +15,6 @@ def run(args: argparse.Namespace, config: Config) -> int:
     pausing = args.command == "pause"
     with common.app(config) as app:
         app.maintenance.set_paused(ADMINISTRATOR, pausing)
+        common.note(app, args.command)
     print("paused: mail passes untagged, and users' reports wait" if pausing else "resumed")
     return 0

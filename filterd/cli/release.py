@@ -18,5 +18,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, config: Config) -> int:
     with common.app(config) as app:
         one = (app.held.discard if args.discard else app.held.release)(ADMINISTRATOR, args.id)
+        common.note(app, "discard" if args.discard else "release", one.user, one.record_id)
     print(f"{'discarded' if args.discard else 'released'} {one.id} for {corpus.printable(one.recipient)}")
     return 0

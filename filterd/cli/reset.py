@@ -18,5 +18,6 @@ def run(args: argparse.Namespace, config: Config) -> int:
         if not common.confirmed(args):
             return 1
         app.maintenance.reset(ADMINISTRATOR)
+        common.note(app, "reset")
     print("the model is empty")
     return 0

@@ -25,6 +25,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     with file, common.app(config, warn=False) as app:
         name = "standard input" if args.file == "-" else args.file
         count, raised = app.maintenance.restore(ADMINISTRATOR, file, name, args.replace)
+        common.note(app, "restore")
     print(f"restored {common.plural(count, 'lesson')}")
     if raised:
         print(

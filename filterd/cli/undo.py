@@ -27,5 +27,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
         print(f"This takes back {common.plural(len(plan.keys), 'lesson')}{restored}.")
         if not common.confirmed(args):
             return 1
-        print(f"took back {common.plural(app.lessons.undo(ADMINISTRATOR, plan), 'lesson')}")
+        count = app.lessons.undo(ADMINISTRATOR, plan)
+        common.note(app, "undo", plan.query.reporter or "", f"{count} {plan.query.import_id or ''}".strip())
+    print(f"took back {common.plural(count, 'lesson')}")
     return 0

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from filterd.config import accounts, toml_tables
 from filterd.config import values as v
-from filterd.config.values import Endpoint, Relay
+from filterd.config.values import Endpoint, ImapServer, Relay
 from filterd.errors import InputError
 from filterd.mail.addresses import Address
 from filterd.mail.aliases import Aliases
@@ -171,14 +171,26 @@ class Config:
     spamd_learn: bool = setting("Other listeners", v.boolean, False,
         "Let spamd clients teach with TELL. They can name any user.")
 
+    console_listen: Endpoint | None = setting("Console", LISTENER, None,
+        "Where the web console is served. Unset, it is off.")
+    console_url: str | None = setting("Console", v.web_address, None,
+        "Where users reach the console, such as `https://mail.example.org/filterd`. A digest's links start with it.")
+    console_proxies: tuple[Network, ...] = setting("Console", NETWORKS, LOCAL,
+        "Networks of the web proxies in front of it, whose `X-Forwarded-For` is believed.")
+    console_imap: ImapServer | None = setting("Console", v.or_off(v.imap_server), None,
+        "The server that checks users' passwords: `imaps://HOST`, or `imap://HOST`, with STARTTLS except on "
+        "loopback. Unset, only staff can log in.")
+    console_imap_ca: Path | None = setting("Console", v.path, None,
+        "PEM file of the authorities trusted for that server. Unset, the system's.")
+    console_domain: str | None = setting("Console", v.domain, None,
+        "The users' domain, if that server's logins are bare names or it ignores a login's domain.")
+
     held_age: float = setting("Held mail", v.seconds, "30d",
         "How long a message is held. A change applies to mail that is held from then on.")
     held_size: int = setting("Held mail", v.size, "1GB",
         "Most memory that held mail may take in Redis, apart from `budget`. More is tagged and delivered.")
     held_message_size: int = setting("Held mail", v.size, "25MB",
         "Largest message that is held. A larger one is tagged and delivered.")
-    console_url: str | None = setting("Held mail", v.web_address, None,
-        "Where users reach the console, such as `https://mail.example.org/filterd`. A digest's links start with it.")
     digest_from: str | None = setting("Held mail", v.address, None,
         "The address in a digest's `From`. Unset, `postmaster` at the user's domain.")
     digest_language: str = setting("Held mail", v.one_of("en", "zh"), "en",

@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import ip_address, ip_network
 from pathlib import Path
@@ -60,6 +61,11 @@ class Relay(NamedTuple):
         if isinstance(self.target, TcpEndpoint):
             return f"{self.protocol}://{self.target}"
         return f"{self.protocol}:{self.target}".removeprefix("smtp:")
+
+
+class ImapServer(NamedTuple):
+    endpoint: TcpEndpoint
+    starts_with_tls: bool
 
 
 def text(value: Any) -> str:
@@ -147,6 +153,15 @@ def relay(value: Any) -> Relay:
         if target.startswith("unix:"):
             raise
         raise ValueError(f"expected {NEXT_HOPS}, not {value!r}") from None
+
+
+def imap_server(value: Any) -> ImapServer:
+    if found := re.fullmatch(r"imap(s?)://(.+?)(:[0-9]+)?/?", text(value)):
+        with suppress(ValueError):
+            server = endpoint(found[2] + (found[3] or (":993" if found[1] else ":143")))
+            if isinstance(server, TcpEndpoint):
+                return ImapServer(server, bool(found[1]))
+    raise ValueError("expected imaps://HOST or imap://HOST, with a port or without, and with no login")
 
 
 def network(value: Any) -> Network:

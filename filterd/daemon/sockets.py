@@ -27,6 +27,13 @@ def wanted(config: Config) -> dict[str, Endpoint]:
     if not listeners:
         raise InputError("every listener is off")
 
+    if console := config.console_listen:
+        if not console.is_loopback and not (config.console_url or "").startswith("https://"):
+            raise InputError(
+                f"on {console}, the console would take passwords unencrypted; "
+                'put a TLS proxy in front, and set "console_url" to its https:// address'
+            )
+        listeners["console"] = console
     if (smtp := named["smtp"]) and not smtp.is_loopback and not (config.clients or config.domains):
         raise InputError(
             f'listening on {smtp} would make an open relay; set "clients" or "domains" in the config'

@@ -1,19 +1,22 @@
-"""Start the workers, replace those that die or hang, reload on SIGHUP and drain on SIGTERM."""
+"""Start the workers and the console, replace those that die or hang, reload on SIGHUP and drain on SIGTERM."""
 
 import dataclasses
 import gc
+import mmap
 import os
 import pickle
 import signal
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextlib import ExitStack, suppress
+from typing import Any
 
 import uvloop
 
 from filterd import __version__
 from filterd.config import Config, alias_files
+from filterd.console.checkup import Examine
 from filterd.daemon import sockets, worker
 from filterd.daemon.notify import notify
 from filterd.delivery.choice import destination
@@ -27,11 +30,13 @@ from filterd.telemetry.cells import Gauge, Metric, board
 SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD}
 HUNG_SECONDS = 60
 RESTART_SECONDS = 0.5
+CONSOLE_RESTART_SECONDS = 3  # One that keeps failing must not take a core from the mail.
 RELOADED = {
     "tag_at",
     "reject_at",
     "quarantine",
     "quarantine_at",
+    "hold_at",
     "subject_tag",
     "thresholds",
     "rules",
@@ -41,7 +46,7 @@ RELOADED = {
 
 @dataclasses.dataclass
 class Slot:
-    """A worker's place. Its sockets outlive it, so connections wait for its successor and are not refused."""
+    """A process's place. Its sockets outlive it, so connections wait for its successor and are not refused."""
 
     listeners: dict[str, socket.socket]
     pid: int = 0
@@ -49,12 +54,24 @@ class Slot:
     started: float = 0.0
 
 
-def serve(config: Config, reread: Callable[[], Config]) -> None:
+@dataclasses.dataclass
+class Console:
+    slot: Slot
+    examine: Examine
+    print_link: bool
+    heartbeat: "memoryview[float]" = dataclasses.field(
+        default_factory=lambda: memoryview(mmap.mmap(-1, 8)).cast("d")
+    )
+
+
+def serve(config: Config, reread: Callable[[], Config], examine: Examine, print_link: bool = False) -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGHUP})
     for file in config.alias_files:
         alias_files.read(file)
     count = config.workers or len(os.sched_getaffinity(0))
     endpoints = sockets.wanted(config)
+    if config.console_imap_ca:
+        tls.for_client(config.console_imap_ca)
     if config.feedback_passwords:
         passwords.read(config.feedback_passwords)
     kit = worker.Kit(
@@ -71,29 +88,38 @@ def serve(config: Config, reread: Callable[[], Config]) -> None:
         # Blocked signals wait their turn in the loop, and cannot cut a fork in half.
         signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
         kit.tokenizer.preload()
+        console = None
+        if endpoint := endpoints.pop("console", None):
+            console = Console(Slot({"console": sockets.bind("console", endpoint, 1)[0]}), examine, print_link)
         bound = {name: sockets.bind(name, endpoint, count) for name, endpoint in endpoints.items()}
         board.share(count)
         slots = [Slot({name: each[number] for name, each in bound.items()}) for number in range(count)]
-        supervisor = Supervisor(kit, slots, reread)
+        supervisor = Supervisor(kit, slots, console, reread)
         stack.callback(supervisor.drain)
         supervisor.run()
     log.event("stopped")
 
 
 class Supervisor:
-    def __init__(self, kit: worker.Kit, slots: list[Slot], reread: Callable[[], Config]) -> None:
-        self._kit, self._slots, self._reread = kit, slots, reread
+    def __init__(
+        self, kit: worker.Kit, workers: list[Slot], console: Console | None, reread: Callable[[], Config]
+    ) -> None:
+        self._kit, self._workers, self._console, self._reread = kit, workers, console, reread
+        self._slots = [*workers, console.slot] if console else workers
 
     def run(self) -> None:
         announced = False
         while True:
-            for number, slot in enumerate(self._slots):
+            for number, slot in enumerate(self._workers):
                 self._tend(number, slot)
             if not announced and worker.all_are_ready():
                 announced = True
-                where = {name: sockets.endpoint_of(sock) for name, sock in self._slots[0].listeners.items()}
+                bound = self._slots[0].listeners | self._slots[-1].listeners
+                where = {name: sockets.endpoint_of(sock) for name, sock in bound.items()}
                 log.event("ready", **where, relay=self._kit.config.relay)
                 notify("READY=1")
+            if announced and self._console:  # Mail comes first.
+                self._tend_console(self._console)
             if metrics.workers.value():
                 notify("WATCHDOG=1")
             self._revive_store()
@@ -118,9 +144,31 @@ class Supervisor:
         if slot.pid and 0 < metrics.workers.by_worker()[number] < time.monotonic() - HUNG_SECONDS:
             os.kill(slot.pid, signal.SIGKILL)
         if not slot.pid and time.monotonic() - slot.started > RESTART_SECONDS:
-            self._spawn(number, slot)
+            self._spawn(slot, number, lambda channel: worker.work(self._kit, slot.listeners, channel))
 
-    def _spawn(self, number: int, slot: Slot) -> None:
+    def _tend_console(self, console: Console) -> None:
+        slot = console.slot
+        if slot.pid and (ended := os.waitpid(slot.pid, os.WNOHANG))[0]:
+            status = os.waitstatus_to_exitcode(ended[1])
+            log.event("error: the console ended; replacing it", pid=slot.pid, status=status)
+            slot.pid = 0
+        if slot.pid and max(console.heartbeat[0], slot.started) < time.monotonic() - HUNG_SECONDS:
+            os.kill(slot.pid, signal.SIGKILL)
+        if not slot.pid and time.monotonic() - slot.started > CONSOLE_RESTART_SECONDS:
+            # It shares our row of the metrics, in which it counts other things than we do.
+            self._spawn(slot, -1, lambda channel: self._run_console(console, channel))
+            console.print_link = False
+
+    async def _run_console(self, console: Console, channel: socket.socket) -> None:
+        # Only this process pays for the web framework.
+        from filterd.daemon.console import work
+
+        listener = console.slot.listeners["console"]
+        await work(self._kit, listener, channel, console.heartbeat, console.examine, console.print_link)
+
+    def _spawn(
+        self, slot: Slot, row: int, work: Callable[[socket.socket], Coroutine[Any, Any, None]]
+    ) -> None:
         if slot.channel:
             slot.channel.close()
         slot.channel, theirs = socket.socketpair()
@@ -132,14 +180,14 @@ class Supervisor:
             return
         try:
             self._close_sockets(keep=slot)
-            board.own = board.rows[number]
+            board.own = board.rows[row]
             # A terminal signals the whole group, but stopping and reloading go through the supervisor.
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             signal.signal(signal.SIGHUP, signal.SIG_IGN)
             signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
-            uvloop.run(worker.work(self._kit, slot.listeners, theirs))
+            uvloop.run(work(theirs))
         except BaseException as error:
-            log.bug("worker", error)
+            log.bug("console" if "console" in slot.listeners else "worker", error)
         finally:
             os._exit(1)
 

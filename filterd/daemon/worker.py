@@ -49,8 +49,7 @@ async def work(kit: Kit, sockets: dict[str, socket.socket], supervisor: socket.s
     """Serve until the supervisor closes its end, or dies. What it sends meanwhile is a new policy."""
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
     loop.add_signal_handler(signal.SIGTERM, stopping.set)
-    app = App(Parts(kit.config, connect(kit.config, kit.embedded), kit.tokenizer))
-    app.apply(kit.policy)
+    app = new_app(kit)
     app.start_upkeep()
 
     front = AsyncApp(app)
@@ -60,7 +59,7 @@ async def work(kit: Kit, sockets: dict[str, socket.socket], supervisor: socket.s
     gc.freeze()
     # When a thread of ours wakes to follow the store, it should not wait long, and neither should mail.
     sys.setswitchinterval(0.001)
-    tasks = [loop.create_task(_beat(listeners)), loop.create_task(_obey(supervisor, app, stopping))]
+    tasks = [loop.create_task(_beat(listeners)), loop.create_task(obey(supervisor, app, stopping))]
 
     await stopping.wait()
     for listener in listeners:
@@ -74,6 +73,12 @@ async def work(kit: Kit, sockets: dict[str, socket.socket], supervisor: socket.s
     await asyncio.sleep(0.02)  # The last replies leave.
     app.stop_upkeep()
     os._exit(0)  # Threads that wait on a hung Redis must not keep the process.
+
+
+def new_app(kit: Kit) -> App:
+    app = App(Parts(kit.config, connect(kit.config, kit.embedded), kit.tokenizer))
+    app.apply(kit.policy)
+    return app
 
 
 def all_are_ready() -> bool:
@@ -99,7 +104,7 @@ async def _beat(listeners: list[Listener]) -> None:
         await asyncio.sleep(BEAT_SECONDS)
 
 
-async def _obey(supervisor: socket.socket, app: App, stopping: asyncio.Event) -> None:
+async def obey(supervisor: socket.socket, app: App, stopping: asyncio.Event) -> None:
     reader, writer = await asyncio.open_connection(sock=supervisor)
     try:
         while True:

@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +11,10 @@ import numpy as np
 from filterd.store.connection import Connection
 from filterd.store.lesson import Features
 
-PAGE = 1000
+FIRST_PAGE, PAGE = 100, 1000  # Most callers want only the newest few.
 ID_LENGTH = 32
+AFTER_ALL = "g"  # Sorts after every ID.
+EVERY_RECORD = "\t", f"\t{AFTER_ALL}"  # The range of the index that has each record once.
 FEATURES_KEEP = 0.25  # Of the size. Features go before records do, down to this much.
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -48,6 +50,12 @@ class Record(NamedTuple):
 
     def encode(self) -> bytes:
         return _encode(self[1:]).encode(errors="replace")
+
+
+class Passed(NamedTuple):
+    """A scan has come down to this ID, so it could be taken up again from here."""
+
+    id: str
 
 
 class Size(NamedTuple):
@@ -103,6 +111,19 @@ def get(db: Connection, record_id: str) -> Record | None:
     return Record(record_id, *json.loads(data)) if data else None
 
 
+def get_all(db: Connection, ids: Sequence[str]) -> list[Record]:
+    """Those that are still there, in the same order."""
+    with db.client() as client:
+        found = client.hmget(db.keys.history, ids)
+    return _parsed((record_id.encode(), data) for record_id, data in zip(ids, found, strict=True) if data)
+
+
+def rewrites(db: Connection) -> int:
+    """How often records have been changed in place."""
+    with db.client() as client:
+        return int(client.hget(db.keys.history_sizes, "rewrites") or 0)
+
+
 def features(db: Connection, record_id: str) -> Features | None:
     """None once they have made room for newer ones."""
     with db.client() as client:
@@ -110,32 +131,38 @@ def features(db: Connection, record_id: str) -> Features | None:
     return np.frombuffer(data, "<u4") if data else None
 
 
-def search(
-    db: Connection,
-    name: str = "",
-    since: float = 0,
-    before: str | None = None,
-    needles: Collection[str] = (),
-    page: int = PAGE,
-) -> Iterator[Record]:
-    """Records newest first, of one recipient or of all, with IDs below `before`.
+def search(db: Connection, name: str = "") -> Iterator[Record]:
+    """Every record of one recipient, or of all, newest first."""
+    return (found for found in scan(db, name) if isinstance(found, Record))
+
+
+def scan(
+    db: Connection, name: str = "", low: str = "", high: str = AFTER_ALL, needles: Collection[str] = ()
+) -> Iterator[Record | Passed]:
+    """Records newest first, of one recipient or of all, with IDs from `low` and below `high`.
 
     `needles` are ASCII in lower case. A record that holds none of them is passed over without being parsed.
     """
-    start, stop = f"({name}\t{before}" if before else f"({name}\n", f"[{name}\t{id_at(since)}"
+    start, stop = f"({name}\t{high}", f"[{name}\t{low}"
     wanted = [_encode(needle)[1:-1].encode() for needle in needles]
+    page = FIRST_PAGE
     while True:
         with db.client() as client:
             entries = client.zrevrangebylex(db.keys.history_index, start, stop, 0, page)
             ids = [entry[-ID_LENGTH:] for entry in entries]
             found = client.hmget(db.keys.history, ids) if ids else []
-        kept = [
-            b'["%s",%s' % (record_id, data[1:])
+        yield from _parsed(
+            (record_id, data)
             for record_id, data in zip(ids, found, strict=True)
             if data and (not wanted or any(map(data.lower().__contains__, wanted)))
-        ]
-        for fields in json.loads(b"[%s]" % b",".join(kept)):
-            yield Record(*fields)
+        )
         if len(entries) < page:
             return
-        start = "(" + entries[-1].decode()
+        yield Passed(ids[-1].decode())
+        start, page = "(" + entries[-1].decode(), PAGE
+
+
+def _parsed(stored: Iterable[tuple[bytes, bytes]]) -> list[Record]:
+    """One call to the parser for all of them is much the cheapest."""
+    rows = b",".join(b'["%s",%s' % (record_id, data[1:]) for record_id, data in stored)
+    return [Record(*fields) for fields in json.loads(b"[%s]" % rows)]

@@ -78,6 +78,7 @@ if verb == 'add' then
   end
 elseif verb == 'rewrite' then
   for i = 2, #ARGV, 2 do replace(ARGV[i], ARGV[i + 1]) end
+  if sizes[1] then redis.call('HINCRBY', history_sizes, 'rewrites', 1) end
 else
   more = 1
   for _ = 1, 200 do
