@@ -42,7 +42,7 @@ HOLDING = {
 
 # A fork server has the imports done, so that what was killed is back at once.
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(["benchmarks.faults"])
+processes.set_forkserver_preload(["filterd.app", "tests.support.processes"])
 
 
 def next_hop(port, ledger):
