@@ -233,11 +233,13 @@ def _field_weights(
     fields: list[int], sizes: list[int], trusts: list[float], clarities: list[float]
 ) -> list[float]:
     """For a mean of the fields that is trusted as far as the best known of them."""
-    merits = [trust * clarity for trust, clarity in zip(trusts, clarities, strict=True)]
-    trust, best = max(trusts), max(merits) or 1.0
-    says = [say(field, size) * merit / best for field, size, merit in zip(fields, sizes, merits, strict=True)]
-    whole = max(1.0, sum(says))
-    return [trust * own / whole for own in says]
+    _, enough = max((trust * clarity, clarity) for trust, clarity in zip(trusts, clarities, strict=True))
+    says = [
+        say(field, size) * trust * min(1.0, clarity / enough)
+        for field, size, trust, clarity in zip(fields, sizes, trusts, clarities, strict=True)
+    ]
+    whole = max(1.0, sum(says) / (max(trusts) or 1.0))
+    return [own / whole for own in says]
 
 
 def _evenness(lessons: Sums) -> float:

@@ -17,9 +17,9 @@ from filterd.tokens.fields import FIELD_SHIFT, Features, Field
 from filterd.tokens.portions import Portions, Reach
 
 # Points. One of several portions may look like spam by chance.
-LEAD_ALLOWANCE = 3.0
+ALLOWANCE = 3.0
 UNSEEN_ALLOWANCE = 1.5
-CEILING = 10.0  # For a lead or unseen text, which may get a message tagged but should not get it refused.
+CEILING = 10.0  # A portion may get a message tagged but should not get it refused.
 
 _TEXT = Field.LATIN << FIELD_SHIFT
 
@@ -55,21 +55,27 @@ def judge(scorer: Callable[[Sequence[Features]], list[Scored]], mail: Sequence[F
 def _portions(tokens: Features, own: Portions, score: float) -> list[_Portion]:
     """Those that could raise this score."""
 
-    def up_to(reach: int, allowance: float, ceiling: float) -> _Portion:
-        assert own.reach is not None
-        places = (own.reach[1:] <= reach).nonzero()[0]
+    def among(chosen: NDArray[np.bool_], allowance: float, ceiling: float) -> _Portion:
+        places = chosen.nonzero()[0]
         return _Portion(tokens.take(places), places, allowance, ceiling)
 
-    found = [up_to(Reach.SHOWN, 0.0, np.inf)] if own.has_offered else []
-    if score >= CEILING:
-        return found
-    found += [up_to(lead, LEAD_ALLOWANCE, CEILING) for lead in range(own.leads)]
-    # Unseen text stands in for the text, under the message's own headers and structure.
-    first = len(tokens)
-    for text in own.unseen() if own.unseen else ():
-        heading = int(tokens.searchsorted(_TEXT))
-        places = np.concatenate((np.arange(heading), np.arange(first, first := first + len(text))))
-        found.append(_Portion(np.concatenate((tokens[:heading], text)), places, UNSEEN_ALLOWANCE, CEILING))
+    found = []
+    if own.reach is not None:
+        reach = own.reach[1:]
+        if own.has_offered:
+            found.append(among(reach <= Reach.SHOWN, 0.0, np.inf))
+        if score < CEILING:
+            found += [among(reach <= lead, ALLOWANCE, CEILING) for lead in range(own.leads)]
+            if own.has_offered:
+                found.append(among((reach == Reach.OFFERED) | (tokens < _TEXT), ALLOWANCE, CEILING))
+    if own.unseen and score < CEILING:
+        # Unseen text stands in for the text, under the message's own headers and structure.
+        heading, first = int(tokens.searchsorted(_TEXT)), len(tokens)
+        allowance = UNSEEN_ALLOWANCE if own.has_text else 0.0
+        for text in own.unseen():
+            places = np.concatenate((np.arange(heading), np.arange(first, first + len(text))))
+            found.append(_Portion(np.concatenate((tokens[:heading], text)), places, allowance, CEILING))
+            first += len(text)
     return found
 
 

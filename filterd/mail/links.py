@@ -9,7 +9,6 @@ from publicsuffixlist import PublicSuffixList
 
 MAX_AUTHORITY = 300
 
-_IGNORED = dict.fromkeys(b"\t\r\n")
 # A browser takes backslashes for slashes, and any number of them. With no scheme at all, mail programs
 # take what looks like a host name for one.
 _TARGET = re.compile(
@@ -34,8 +33,7 @@ class Host(NamedTuple):
 
 def of_target(target: str, base: str = "") -> Host | None:
     """The host that an `href` or a `src` leads to."""
-    found = _TARGET.match(target if target.isprintable() else target.translate(_IGNORED))
-    if found:
+    if found := _TARGET.match(target.replace("\n", "").replace("\t", "").replace("\r", "")):
         return _host(found[1][-MAX_AUTHORITY:])
     return of_target(base) if base and ":" not in target.partition("/")[0] else None
 

@@ -6,6 +6,7 @@ import re
 _ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _NOT_ALPHABET = bytes(byte for byte in range(256) if byte not in _ALPHABET)
 _PADDING = re.compile(rb"=+")
+_PADDED_BREAK = re.compile(rb"=[ \t]++(?=[\r\n])")
 _UUENCODE = b"x-uuencode", b"uuencode", b"x-uue"
 _UU_LINE = re.compile(rb"^[!-M][ -`]{2,62}+(?=\r?$)", re.M)
 _CONTROLS = bytes({*range(32), 127} - {*b"\t\n\r\x1b"})
@@ -18,7 +19,7 @@ def changes(encoding: bytes) -> bool:
 def decoded(data: bytes, encoding: bytes) -> tuple[bytes, bool]:
     """The content, and whether it was what the label said."""
     if encoding == b"quoted-printable":
-        return binascii.a2b_qp(data), True
+        return binascii.a2b_qp(_PADDED_BREAK.sub(b"=", data) if b"= " in data else data), True
     if encoding == b"base64":
         if _is_clean_base64(data):
             return from_base64(data), True

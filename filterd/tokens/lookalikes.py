@@ -23,6 +23,8 @@ STYLED_LETTERS = {
     for code in block
     if (letter := _SMALL_CAPITAL.fullmatch(name := unicodedata.name(chr(code), "")) or _BOXED.fullmatch(name))
 }
+# Unicode has "м", "к", "ε", "η" and "п" pass for these, which in turn pass for plain letters.
+_NEARLY_LATIN = str.maketrans("ʍĸꞓπ", "mken", "\u0329")
 
 
 class _Tables(NamedTuple):
@@ -72,8 +74,7 @@ def _tables() -> _Tables:
     )
     to_latin: dict[int, str] = {}
     for letter in filter(FOREIGN.fullmatch, confusables):
-        # Unicode has the Cyrillic "м" and "к" pass for phonetic letters, which in turn pass for these.
-        twin = confusables[letter][0]["c"].translate(STYLED_LETTERS).replace("ʍ", "m").replace("ĸ", "k")
+        twin = confusables[letter][0]["c"].translate(STYLED_LETTERS).translate(_NEARLY_LATIN)
         if twin in string.ascii_letters and len(twin) == 1 and letter.isalpha():
             to_latin[ord(letter)] = "I" if twin == "l" and letter.isupper() else twin
 

@@ -11,6 +11,7 @@ from filterd.tokens.scripts import Segmenter, fold
 MAX_TEXT = 10_000  # Bytes of the text that is shown, and as many of attachments.
 MAX_TEXT_PARTS = 3  # Of each.
 MAX_UNSEEN = 4000  # Bytes of hidden text, and as many of the alternatives that are passed over.
+FEW_WORDS = 3
 PREHEADER = 200  # Bytes that honest mail hides, for the list of messages to show.
 COMPARED = 1500  # Characters at the start of an alternative,
 MOST_NEW = 1 / 3  # and how many of their words may be new before it differs from what is shown.
@@ -44,6 +45,7 @@ _WORD = re.compile(rb"[0-9A-Za-z\x80-\xff]+|[!-/:-@\[-`{-~]+")
 class Passages(NamedTuple):
     fields: list[list[Passage]]  # Of HEADER, SENDER, STRUCTURE and LATIN. This much is learned.
     shown: int  # How many of the text's passages are seen without opening an attachment.
+    has_text: bool  # Whether more than a few words are shown.
     unseen: dict[str, str]  # Text that the reader is not shown, by where it came from. It is not yet cut.
 
 
@@ -77,7 +79,8 @@ class Reader:
             structure.passages(parts, message.defects, content) + files,
             subject + shown + self._texts(content.offered),
         ]
-        return Passages(fields, len(subject + shown), unseen)
+        has_text = any(len(words.split(None, FEW_WORDS)) > FEW_WORDS for _, words in shown)
+        return Passages(fields, len(subject + shown), has_text, unseen)
 
     def unseen(self, place: str, text: str, has_text: bool) -> bytes:
         """The words of unseen text. A preheader beside text that is shown has none."""

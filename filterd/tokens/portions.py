@@ -25,6 +25,7 @@ class Portions(NamedTuple):
     reach: NDArray[np.uint8] | None  # Of each feature. None if the short lead has them all.
     leads: int  # How many of the leads are much shorter than the text that is shown.
     has_offered: bool
+    has_text: bool  # That is shown, beyond a few words.
     # The features of each text that the reader is not shown. They are worked out only if asked for.
     unseen: Callable[[], Sequence[Features]] | None
 

@@ -21,7 +21,6 @@ _PLACE_BITS = 24
 _PLACE = np.uint64((1 << _PLACE_BITS) - 1)
 _MARKERS = np.arange(MOST_MESSAGES, dtype=np.uint64) << (32 + _PLACE_BITS)
 _WORTH_A_LEAD = 1.3  # Times its length.
-_FEW_WORDS = 3
 _EDGE_SHOWN = " ¶ ".encode()
 
 
@@ -55,11 +54,11 @@ class _Found:
         cuts = [sheet.offset_of(first, lead) for lead in LEAD_WORDS if words > _WORTH_A_LEAD * lead]
         leads, has_offered = len(cuts), passages.shown < len(passages.fields[Field.LATIN])
         if not leads and not has_offered:
-            return Portions(None, 0, False, unseen)
+            return Portions(None, 0, False, passages.has_text, unseen)
         cuts += [sheet.offsets[shown_end] + len(EDGE) + 1] * (portions.Reach.OFFERED - leads)
         # A key has its feature's first place. The marker's is 0, the first place of the headers.
         reach = np.array(cuts).searchsorted(self._ends.take((keys & _PLACE).view(np.intp)))
-        return Portions(reach.astype(np.uint8), leads, has_offered, unseen)
+        return Portions(reach.astype(np.uint8), leads, has_offered, passages.has_text, unseen)
 
     @cached_property
     def _ends(self) -> NDArray[np.intp]:
@@ -82,8 +81,7 @@ class _Unseen:
 
     def __init__(self, reader: Reader, passages: Passages) -> None:
         self._reader, self._texts = reader, passages.unseen
-        shown = passages.fields[Field.LATIN][: passages.shown]
-        self._has_text = any(len(words.split(None, _FEW_WORDS)) > _FEW_WORDS for _, words in shown)
+        self._has_text = passages.has_text
         self._features: list[Features] | None = None
 
     def __call__(self) -> list[Features]:

@@ -70,6 +70,17 @@ def test_a_script_seen_only_in_spam_is_not_evidence(mail, letters, events):
     assert max(model.score(message("news", number, letters)) for number in range(20)) < TAG_AT / 2
 
 
+def test_a_script_with_little_ham_is_trusted_little_however_clear_it_is(mail):
+    def bare(kind, number):
+        return tokenizer.features(" ".join(words(kind, 60, random.Random(number), "абвгдежзик")).encode())
+
+    foreign = [
+        (kind, bare(kind, number)) for kind, count in (("ham", 5), ("spam", 150)) for number in range(count)
+    ]
+    model = taught(mixed(mail) + foreign)
+    assert 0 < max(model.score(bare("spam", number)) for number in range(200, 220)) < 2 * TAG_AT
+
+
 def test_a_lesson_weighs_less_when_it_is_known_or_absurd(mail):
     model = taught(mixed(mail))
     known, absurd, new = (

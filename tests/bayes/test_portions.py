@@ -109,6 +109,12 @@ def test_an_attachment_is_learned_and_does_not_outweigh_the_text(model):
     assert model.score(filled) >= TAG_AT
 
 
+def test_a_long_cover_note_does_not_outweigh_the_attachment(model):
+    note, pitch = part(text("ham", 100, 1000)), part(text("spam", 100), "text/html", ATTACHED)
+    covered = features(several("mixed", note, pitch))
+    assert model.score(covered.copy()) < TAG_AT <= model.score(covered)
+
+
 def test_what_else_is_judged_along_with_a_message_makes_no_difference(model):
     chance = random.Random(2)
     raws = [

@@ -82,7 +82,14 @@ HIDING = {
                 "transform:scale(0)",
             ),
             *("transform:translateX(-200vw)", "max-height:0;overflow:hidden", "width:1px;overflow:hidden"),
-            *("position:absolute;clip:rect(0 0 0 0)", "clip-path:inset(50%)", "content-visibility:hidden"),
+            *(
+                "position:absolute;clip:rect(0 0 0 0)",
+                "clip-path:inset(50%)",
+                "content-visibility:hidden",
+                "mso-hide:all",
+                "line-height:0",
+                "position:fixed;inset:-99in 0 0",
+            ),
         )
     },
     **{
@@ -96,6 +103,9 @@ HIDING = {
             "dialog",
             "details",
             "video",
+            "noscript",
+            "object",
+            "textarea",
             "script",
         )
     },
@@ -138,16 +148,16 @@ SHOWING = {
             ),
             *(
                 'content:"display:none"',
-                "mso-hide:all",
                 "left:-9999px",
                 "color:#fff;background:#06c",
                 "color:#999",
             ),
-            *("font-size:-1px", "font:700 12px a", "opacity:.6", "margin-top:-20px", "line-height:0"),
+            *("font-size:-1px", "font:700 12px a", "opacity:.6", "margin-top:-20px"),
             "position:absolute;left:50%;transform:translate(-50%,-50%)",
         )
     },
     "a size inside size 0": "<div style='font-size:0'><div style='font-size:1rem'>@</div></div>",
+    "lines set apart again": "<div style='line-height:0'><p style='line-height:1.2'>@</div>",
     "an old size inside size 0": "<div style='font-size:0'><font size=2>@</font></div>",
     "visible inside invisible": "<div style='visibility:hidden'><p style='visibility:visible'>@</div>",
     "white on an old ground": "<table><tr bgcolor=black><td><font color=white>@</font></table>",
@@ -215,7 +225,7 @@ OTHERS = {
     "inline blocks inside words": _inside_words("<div style=display:inline></div>"),
     "white letters for spaces": lambda text, _: page(text.replace(" ", "<font color=white>x</font>")),
     "marks inside words": _inside_words("\u2062\u20dd\x02"),
-    "Greek look-alikes": _letters("oviABEHKMNOPTX", "ονιΑΒΕΗΚΜΝΟΡΤΧ"),
+    "Greek look-alikes": _letters("enoviABEHKMNOPTX", "εηονιΑΒΕΗΚΜΝΟΡΤΧ"),
     "Cyrillic and Armenian look-alikes": _letters("aceijsyuhBHMT", "асеіјѕуսհВНМТ"),
     "some small capitals": _letters("aenrst", "ᴀᴇɴʀꜱᴛ"),
     "letters in boxes": _letters("aeo", "🅰🅔🅾"),
@@ -239,6 +249,11 @@ OTHERS = {
         text.encode(), "(a) text/ (b) plain", '(c) "Base64";'
     ),
     "marks all through base64": lambda text, _: _spaced_base64(text),
+    "padded soft breaks": lambda text, _: part(
+        re.sub(r"\b([a-z]{2})(?=[a-z])", "\\1=  \n", text.replace("=", "=3D")),
+        "text/plain",
+        "Content-Transfer-Encoding: quoted-printable",
+    ),
     "uuencoded": lambda text, _: _uuencoded(text.encode()),
     "200 levels down": lambda text, _: _deep(in_base64(text.encode(), "text/html"), 200),
     "in 200 messages": lambda text, _: part("", "message/rfc822") * 200 + in_base64(text.encode()),

@@ -22,16 +22,16 @@ MAX_APPLIED = 60
 
 _BLOCKS = """address article aside blockquote body br caption center dd details dialog dir div dl dt fieldset
     figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main marquee menu nav
-    ol optgroup option p plaintext pre section select summary table text textarea ul xmp"""
-# What a mail program never shows, or shows only where it cannot show the thing itself.
-_UNSHOWN = """annotation audio canvas clipPath datalist defs desc iframe mask metadata meter mphantom noembed
-    noframes progress rp symbol title video"""
+    ol optgroup option p plaintext pre section summary table text ul xmp"""
+# What mail programs never show, show only in part, or show only where they cannot show the thing itself.
+_UNSHOWN = """annotation applet audio canvas clipPath datalist defs desc iframe mask metadata meter mphantom
+    noembed noframes noscript object progress rp select symbol textarea title video"""
 _BUILT_IN: dict[str, tuple[Declaration, ...]] = {
     **dict.fromkeys(_BLOCKS.split(), (("display", "block"),)),
     **dict.fromkeys(("td", "th", "tr"), (("display", "table-cell"),)),
     **dict.fromkeys(_UNSHOWN.split(), (("content-visibility", "hidden"),)),
     **dict.fromkeys(("small", "sub", "sup"), (("font-size", "smaller"),)),
-    **dict.fromkeys(("img", "svg", "object"), (("display", "inline-block"),)),
+    **dict.fromkeys(("img", "svg"), (("display", "inline-block"),)),
     "a": (("color", "blue"),),
     "bdo": (("unicode-bidi", "bidi-override"),),
     "button": (
@@ -110,15 +110,20 @@ def _rules(sheet: str) -> list[tuple[tuple[int, int, int], Rule]]:
         if number > MAX_RULES or declarations > 10 * MAX_RULES or len(rule.selector) > MAX_SELECTOR:
             raise TooCostly
         try:
-            ranked.append((max(css_specificity(rule.selector)), rule))
+            ranked.append((_specificity(rule.selector), rule))
         except SelectorSyntaxError:
             continue
     return ranked
 
 
-_kept_rules = lru_cache(maxsize=128)(_rules)
+_kept_rules = lru_cache(maxsize=256)(_rules)
 _kept_style = lru_cache(maxsize=4096)(_style)
 kept_look_of = lru_cache(maxsize=8192)(look_of)
+
+
+@lru_cache(maxsize=2048)
+def _specificity(selector: str) -> tuple[int, int, int]:
+    return max(css_specificity(selector))
 
 
 def _cost(selector: str, elements: int) -> int:

@@ -36,7 +36,8 @@ _AS_NUMBERS = {ord(mark): f"\\{ord(mark):x} " for mark in ";{}"}
 _DECLARATION = re.compile(
     r""";\s*+(display|(?:content-)?visibility|opacity|filter|font(?:-size)?|zoom|transform|scale|translate
       |(?:-webkit-text-fill-)?color|background(?:-color|-image)?|position|left|right|top|bottom
-      |margin(?:-left|-top)?|text-indent|letter-spacing|clip(?:-path)?|overflow(?:-[xy])?
+      |margin(?:-left|-top)?|inset|text-indent|letter-spacing|line-height|mso-hide
+      |clip(?:-path)?|overflow(?:-[xy])?
       |(?:m(?:ax|in)-)?(?:height|width)|direction|unicode-bidi|--[\w-]++)\s*+:\s*+([^;]++)""",
     re.X,
 )
@@ -60,7 +61,7 @@ def rules(sheet: str) -> Iterator[Rule]:
     for text, brace in _UP_TO_BRACE.findall(_plain(sheet.replace("<!--", " ").replace("-->", " "))):
         selectors = inside[-1]
         declarations, _, prelude = text.rpartition(";") if brace == "{" else (text, "", "")
-        if selectors and any(found := _block(declarations)):
+        if selectors and ":" in declarations and any(found := _block(declarations)):
             yield from (Rule(selector, found) for selector in selectors)
         if brace == "{":
             applies = selectors is not None and len(inside) <= MAX_NESTING

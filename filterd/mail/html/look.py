@@ -23,6 +23,7 @@ class Look:
     is_invisible: bool = False
     font: float = USUAL_FONT
     spacing: float = 0.0
+    has_piled_lines: bool = False
     scale: float = 1.0
     opacity: float = 1.0
     ink: Color = BLACK
@@ -37,7 +38,9 @@ class Look:
     def __post_init__(self) -> None:
         self.takes_room = self.font * self.scale >= SMALLEST_FONT and self.spacing > TIGHTEST * self.font
         contrast = (self.fill or self.ink).over(self.ground, self.opacity).contrast(self.ground)
-        self.is_seen = self.takes_room and not self.is_invisible and contrast >= LEAST_CONTRAST
+        self.is_seen = (
+            self.takes_room and not (self.is_invisible or self.has_piled_lines) and contrast >= LEAST_CONTRAST
+        )
 
     def under(self, own: Style, variables: tuple[Declaration, ...]) -> "Look":
         """The look of a child that has this style."""
@@ -49,6 +52,7 @@ class Look:
             self.is_invisible if own.is_invisible is None else own.is_invisible,
             font,
             self.spacing if own.spacing is None else length(own.spacing, font) or 0.0,
+            self.has_piled_lines if own.has_piled_lines is None else own.has_piled_lines,
             self.scale * own.scale,
             opacity,
             ink,

@@ -83,9 +83,10 @@ class _Walk:
         self._unseen += [css.generated_text(sheet) for sheet in sheets if "content" in sheet]
 
         page = self._page
-        page.visible = "".join(self._seen)
-        if direction.OVERRIDE in page.visible:
-            page.visible = direction.as_shown(page.visible.replace("\n", " "))
+        visible = "".join(self._seen)
+        if direction.OVERRIDE in visible:
+            visible = direction.as_shown(visible.replace("\n", " "))
+        page.visible = " ".join(visible.split())
         del page.links[MAX_LINKS:], page.pictures[MAX_LINKS:]
         page.hidden = "".join(self._unseen)
         return page

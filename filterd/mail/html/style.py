@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from filterd.mail.html import boxes
 from filterd.mail.html.css import Declaration
-from filterd.mail.html.values import CLEAR, WORDS, Color, color, fraction, length
+from filterd.mail.html.values import CLEAR, USUAL_FONT, WORDS, Color, color, fraction, length
+
+PILED = 2.0  # Pixels from one line to the next.
 
 _FONT_SIZES = {"xx-small": "9px", "x-small": "10px", "small": "13px", "medium": "16px", "large": "18px"}
 _FONT_SIZES |= {
@@ -25,7 +27,7 @@ _DISPLAY = re.compile(
 )
 _INHERITING = {"inherit", "unset", "revert", "currentcolor"}
 _INITIAL = {"color": "black", "font-size": "medium", "visibility": "visible", "display": "inline"}
-_SHORTHANDS = {"font", "background", "margin"}
+_SHORTHANDS = {"font", "background", "margin", "inset"}
 
 
 class Style(NamedTuple):
@@ -36,6 +38,7 @@ class Style(NamedTuple):
     is_invisible: bool | None = None
     font: str | None = None
     spacing: str | None = None  # Between letters.
+    has_piled_lines: bool | None = None
     scale: float = 1.0
     opacity: float = 1.0
     ink: Color | None = None
@@ -73,7 +76,7 @@ def of(declarations: tuple[Declaration, ...]) -> Style:
     values = _winning(declarations)
     get = values.get
     display = get("display", "inline")
-    if display == "none":
+    if display == "none" or get("mso-hide") == "all":  # The latter only in Outlook.
         return Style(is_gone=True)
     if not boxes.PROPERTIES.isdisjoint(values):
         has_size = display not in _INLINE and not display.startswith("table-")
@@ -91,6 +94,7 @@ def of(declarations: tuple[Declaration, ...]) -> Style:
         values["visibility"] != "visible" if "visibility" in values else None,
         get("font-size"),
         get("letter-spacing"),
+        _is_piled(values["line-height"]) if "line-height" in values else None,
         boxes.scale(values) if "transform" in values or "scale" in values or "zoom" in values else 1.0,
         min(1.0, max(0.0, opacity)),
         color(ink) if ink else None,
@@ -100,6 +104,12 @@ def of(declarations: tuple[Declaration, ...]) -> Style:
         values["direction"] == "rtl" if "direction" in values else None,
         "override" in get("unicode-bidi", ""),
     )
+
+
+def _is_piled(line_height: str) -> bool:
+    """Whether lines lie on top of each other. A bare number is a factor."""
+    pixels = length(line_height + "em" * line_height[-1:].isdigit(), whole=USUAL_FONT)
+    return pixels is not None and 0 <= pixels <= PILED
 
 
 def _winning(declarations: tuple[Declaration, ...]) -> dict[str, str]:
@@ -124,13 +134,14 @@ def _longhands(name: str, value: str) -> list[Declaration]:
     if name == "font":
         # A bare number is the weight, but for 0.
         sizes = (word for word in words if not (word.isdigit() and word.strip("0")))
-        return [("font-size", word) for word in sizes if word in _INHERITING or font_size(word) is not None][
-            :1
-        ]
+        size = next((word for word in sizes if word in _INHERITING or font_size(word) is not None), None)
+        return [("font-size", size), ("line-height", "normal")] if size else []
     if name == "background":
         colors = (word for word in words if word == "currentcolor" or color(word))
         return [("background-color", next(colors, "transparent")), ("background-image", value)]
-    top, _, _, left = boxes.sides(words or ["0"])
+    top, right, bottom, left = boxes.sides(words or ["0"])
+    if name == "inset":
+        return [("top", top), ("right", right), ("bottom", bottom), ("left", left)]
     return [("margin-top", top), ("margin-left", left)]
 
 

@@ -18,7 +18,7 @@ _END = "end of the stretch"
 _STRETCH = re.compile(
     rf"""(?>[^<]*+(?:
         <!--(?:-?>|.*?(?:--!?>|\Z))
-      | <(style|script|title|textarea|xmp|iframe|noembed|noframes)[\s/>].*?(?:</\1|\Z)
+      | <(style|script|title|textarea|xmp|iframe|noembed|noframes|noscript)[\s/>].*?(?:</\1|\Z)
       | </?[a-z](?>[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*>?
       | <|\Z
     )){{1,{STRETCH}}}""",
@@ -40,7 +40,8 @@ def trees(source: str) -> Iterator[Document]:
 
 
 def _parsed(source: str) -> Document:
-    return parse(source, positions=False, allow_declarative_shadow_roots=False)
+    """With `scripting`, what is inside <noscript> stays there. No script is run."""
+    return parse(source, positions=False, scripting=True, allow_declarative_shadow_roots=False)
 
 
 def _left_open(tree: Document) -> str:
