@@ -4,6 +4,7 @@ python -m benchmarks.console
 """
 
 import argparse
+import html
 import os
 import random
 import re
@@ -34,7 +35,7 @@ USER = "person7@domain7.example"
 CATCH_ALL = "everything@domain0.example"  # It gets a tenth of all the mail.
 SMALL_DOMAIN = "tiny.example"  # It has one message, the oldest, as have this sender and this subject.
 RARE_SENDER, RARE_SUBJECT = "once@rare.example", "a needle in the haystack"
-UNFINISHED = "The search is not finished"
+FURTHER = re.compile('href="([^"]*)">Search further back')
 
 
 class Maker:
@@ -183,23 +184,26 @@ class Clock:
     def get(self, role, path):
         return self._clients[role].get(path)
 
-    def time(self, role, path, form=None, repeats=1):
+    def time(self, role, path, form=None, repeats=1, is_whole=True):
         client, walls, cpus = self._clients[role], [], []
         if form is not None:
             form = form | {"token": re.search(r'name="token" value="(\w+)"', client.get("/login").text)[1]}
         for _ in range(repeats):
-            cpu, started = self._cpu(), time.perf_counter()
-            response = client.get(path) if form is None else client.post(path, data=form)
-            walls.append(time.perf_counter() - started)
+            cpu, place, parts = self._cpu(), path, 0
+            while place:
+                started = time.perf_counter()
+                response = client.get(place) if form is None else client.post(place, data=form)
+                walls.append(time.perf_counter() - started)
+                assert response.status_code in (200, 303), (role, path, response.text)
+                # A search that stops short is followed to its end, and all of its CPU time counts.
+                further = is_whole and FURTHER.search(response.text)
+                place, parts = further and html.unescape(further[1]), parts + 1
             cpus.append(self._cpu() - cpu)
-            assert response.status_code in (200, 303), (role, path, response.text)
-        note = "  (unfinished)" if UNFINISHED in response.text else ""
         name = ("GET " if form is None else "POST ") + re.sub(r"[\w.-]{32,}", "…", path)
+        name += f"  (in {parts} parts)" if parts > 1 else ""
         self.rows.append((max(walls), statistics.median(cpus), path))
-        print(
-            f"{max(walls) * 1000:7.0f} {statistics.median(cpus) * 1000:7.0f}  {role:16}{name}{note}",
-            flush=True,
-        )
+        print(f"{max(walls) * 1000:7.0f} {statistics.median(cpus) * 1000:7.0f}  {role:16}{name}", flush=True)
+        return response.text
 
     def _cpu(self):
         """Seconds that the console and Redis have run. The kernel has a clock for each process."""
@@ -241,7 +245,7 @@ def measure(app, site, redis, import_id):
     print("wall ms  CPU ms  (the slowest of five, and the median of the console's and Redis's together)")
     print("Just after a start, while the console reads the history:")
     for path in "/mail", "/mail?subject=haystack", "/overview", "/lessons":
-        clock.time("administrator", path)
+        clock.time("administrator", path, is_whole=False)
     while any(
         "still counting" in clock.get("administrator", path).text for path in ("/overview", "/lessons")
     ):
@@ -251,7 +255,7 @@ def measure(app, site, redis, import_id):
     print(
         f"It has read it in {time.clock_gettime(~clock.console << 3 | 2):.1f} s of CPU, and takes {megabytes} MB:"
     )
-    assert RARE_SUBJECT in clock.get("administrator", "/mail?subject=haystack").text
+    assert RARE_SUBJECT in clock.time("administrator", "/mail?subject=haystack")
 
     for role, path in pages(app, import_id):
         clock.time(role, path, repeats=REPEATS)

@@ -22,7 +22,7 @@ from filterd.policy.findings import Finding
 from filterd.store import history, history_migration
 from filterd.store.history import Passed, Record
 
-_FROM_HEADERS = {"subject", "from", "reply-to", "signer", "received", "list-id", "x-mailer", "user-agent"}
+_FROM_HEADERS = {"subject", "from", "reply-to", "signer", "received", "message-id", "list-id", "x-mailer"}
 _PLAIN = re.compile("[a-z0-9]+")
 
 
@@ -100,9 +100,10 @@ class History:
         high: str,
     ) -> Iterator[Record | Passed]:
         scan = partial(self._scan, user, self._needles(query, sender, user))
+        subject = folded(query.subject or "")
         marks = [[history_summary.from_needle(sender)]] if sender else []
         marks += [[history_summary.verdict_needle(query.verdict)]] if query.verdict else []
-        marks += [[history_summary.subject_needle(query.subject)]] if query.subject else []
+        marks += [[history_summary.subject_needle(subject)]] if subject else []
         # With nothing more to match, the store's own index is exact for one user and for everyone.
         if (whose := [user] if user else scope) and (marks or any(one.is_domain for one in whose)):
             marks.append([*map(history_summary.to_needle, whose)])

@@ -21,6 +21,11 @@ def when(seconds: float) -> Markup:
     return Markup('<time datetime="{0}" title="{0}">{1}</time>').format(exact, f"{moment:%Y-%m-%d %H:%M}")
 
 
+def wording(word: str) -> str:
+    """A token has "¶" where a text starts or ends."""
+    return re.sub("^¶ (.*)", r"\1 …", re.sub("(.*) ¶$", r"… \1", word))
+
+
 def points(score: float) -> str:
     return f"{score:+.2f}".replace("-", "−")
 
@@ -33,4 +38,10 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-templates.filters |= {"plain": plain, "when": when, "points": points, "number": "{:,}".format}
+templates.filters |= {
+    "plain": plain,
+    "when": when,
+    "wording": wording,
+    "points": points,
+    "number": "{:,}".format,
+}

@@ -73,13 +73,14 @@ def _keep_up(app: App) -> None:
     while True:
         try:
             with suppress(FilterdError):  # The workers say what is wrong with the store.
+                with suppress(FilterdError):  # The history can be sound though the model is lost.
+                    app.load_model()
                 while not (app.history.summarize() & app.lesson_review.summarize()):
                     time.sleep(0.005)  # Locks are not fair.
                 if time.monotonic() - expired > EXPIRE_SECONDS:
                     app.sessions.expire()
                     app.audit.expire()
                     expired = time.monotonic()
-                app.load_model()
         except Exception as error:
             log.bug("console", error)
         time.sleep(REFRESH_SECONDS)

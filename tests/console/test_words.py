@@ -21,7 +21,9 @@ def gaps(text):
 
 def test_every_text_of_the_templates_is_translated_and_no_other():
     sources = (file.read_text() for file in PACKAGE.glob("console/templates/*.html"))
-    assert {text for source in sources for text in re.findall(r'\b_\("([^"]*)"', source)} == CHINESE.pages.keys()
+    assert {
+        text for source in sources for text in re.findall(r'\b_\("([^"]*)"', source)
+    } == CHINESE.pages.keys()
     assert all(gaps(english) == gaps(chinese) for english, chinese in CHINESE.pages.items())
 
 
@@ -38,14 +40,15 @@ def spellings(node):
 
 def reasons(tree):
     for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Finding":
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Finding" and node.args[2:]:
             yield from spellings(node.args[2])
         elif isinstance(node, ast.Assign) and getattr(node.targets[0], "id", "") == "reason":
             yield from spellings(node.value)
 
 
 def test_every_reason_that_a_check_can_give_is_translated():
-    patterns = [one for file in PACKAGE.glob("checks/*.py") for one in reasons(ast.parse(file.read_text()))]
+    files = [*PACKAGE.glob("checks/*.py"), *PACKAGE.glob("app/*.py")]
+    patterns = [one for file in files for one in reasons(ast.parse(file.read_text()))]
     assert len(patterns) > 10
     for pattern in patterns:
         assert any(re.fullmatch(pattern, english) for english in CHINESE._reported), pattern
@@ -54,7 +57,7 @@ def test_every_reason_that_a_check_can_give_is_translated():
 @pytest.mark.parametrize(
     "reason",
     [
-        "A site rule allows it by its sender and recipient and headers and findings and words, which anyone could forge",
+        "A site rule allows it by its recipient and headers and findings and words, which anyone could forge",
         "A site rule denies it by its sending host",
         "The sender is on the domain's allow list, but is not proven",
         "The sender is on the recipient's block list",
@@ -72,7 +75,12 @@ def test_an_unknown_reason_stays_as_it_is():
 
 @pytest.mark.parametrize(
     ("chosen", "accepted", "language"),
-    [("", "zh-CN,zh;q=0.9,en;q=0.8", "zh"), ("", "de, en;q=0.8, zh;q=0.5", "en"), ("en", "zh", "en"), ("../x", "", "en")],
+    [
+        ("", "zh-CN,zh;q=0.9,en;q=0.8", "zh"),
+        ("", "de, en;q=0.8, zh;q=0.5", "en"),
+        ("en", "zh", "en"),
+        ("../x", "", "en"),
+    ],
 )
 def test_the_language_is_the_one_chosen_or_the_browsers(chosen, accepted, language):
     assert choose(chosen, accepted).language == language

@@ -26,7 +26,7 @@ def test_each_of_its_examples_can_be_switched_on(tmp_path):
     file = tmp_path / "filterd.toml"
     file.write_text(re.sub(r"(?m)^#(?=\S)", "", (DEPLOY / "filterd.toml").read_text()))
     config = load(file, {})
-    assert len(sockets.wanted(config)) == 5 and len(config.rules) == 2 and config.thresholds
+    assert len(sockets.wanted(config)) == 6 and len(config.rules) == 2 and config.thresholds
 
 
 def test_every_alert_is_documented_and_has_a_remedy_and_a_test():
