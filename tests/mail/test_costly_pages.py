@@ -2,8 +2,12 @@
 
 import subprocess
 import sys
+import tracemalloc
 
 import pytest
+
+from filterd.mail import html
+from filterd.mail.html import cascade
 
 SPARE_BYTES = 150 << 20
 READER = f"""
@@ -54,3 +58,18 @@ def test_a_costly_page_is_read_in_little_memory(kind):
     raw = f"Content-Type: text/html; charset=utf-8\n\n<p>cheap pills</p>{PAGES[kind]()}".encode()
     found = subprocess.run([sys.executable, "-c", READER], input=raw, stdout=subprocess.PIPE, check=True)
     assert (b"trait:intricate" if kind in TOO_COSTLY else b"text:cheap pills") in found.stdout.splitlines()
+
+
+def test_what_is_kept_from_page_to_page_stays_small(monkeypatch):
+    def page(number):
+        declarations = "".join(f"--v{at}:{number:0250};" for at in range(90))
+        return f"<style>p{{{declarations}}}</style><p>a"
+
+    monkeypatch.setattr(cascade, "KEPT_IN_ALL", 100_000)
+    tracemalloc.start()
+    try:
+        for number in range(80):
+            html.render(page(number))
+        assert tracemalloc.get_traced_memory()[1] < 1 << 20
+    finally:
+        tracemalloc.stop()
