@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Self
 
 from filterd.app.audit import Audit
+from filterd.app.correspondence import Correspondence
 from filterd.app.digests import Digests
 from filterd.app.erasure import Erasure
 from filterd.app.filtering import Filtering
@@ -43,6 +44,7 @@ class App:
         self.teaching = Teaching(parts, self.history)
         self.imports = Imports(parts)
         self.lessons = Lessons(parts)
+        self.correspondence = Correspondence(parts)
         self.lists = Lists(parts)
         releasing = Releasing(parts, self.teaching)
         self.holding = Holding(parts)
@@ -54,7 +56,7 @@ class App:
         self.sessions = Sessions(parts)
         self.logins = Logins(parts, self.sessions)
         self.audit = Audit(parts)
-        self.erasure = Erasure(parts, self.lessons, self.history)
+        self.erasure = Erasure(parts, self.lessons, self.history, self.lists, self.correspondence)
         self.maintenance = Maintenance(parts)
         self.overview = Overview(parts)
 

@@ -6,13 +6,14 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from time import perf_counter
+from time import perf_counter, time
 from typing import Any, NamedTuple, TypeVar
 
 from filterd.app import passes
 from filterd.app.actors import Actor, Role
 from filterd.app.application import App
 from filterd.app.checked import Checked
+from filterd.app.correspondence import Sent
 from filterd.app.holding import FULL
 from filterd.app.moves import Move
 from filterd.app.outcomes import Fate
@@ -36,6 +37,7 @@ QUIET_TURNS = 2  # The loop accepts one connection a turn, and reads from it in 
 PERSONAL_SECONDS = 2.0
 MOST_WAITING_REPORTS = 200
 MOST_WAITING_SENT = 20
+MOST_NOTING_BYTES = 64 << 20
 
 
 class Caller(NamedTuple):
@@ -55,6 +57,8 @@ class AsyncApp:
         self._fetching = ThreadPoolExecutor(1, "personal")
         self._learning = ThreadPoolExecutor(4, "learn")
         self._holding = ThreadPoolExecutor(4, "hold")
+        self._noting = ThreadPoolExecutor(1, "correspondents")
+        self._noting_bytes = 0
         self._arrivals: list[tuple[Mail, asyncio.Future[list[Checked]]]] = []
         self._reports = 0
         self._sent: set[asyncio.Task[None]] = set()
@@ -184,6 +188,23 @@ class AsyncApp:
         if len(self._sent) < MOST_WAITING_SENT:
             self._sent.add(task := self._loop.create_task(learn()))
             task.add_done_callback(self._sent.discard)
+
+    def note_sent(self, user: str, raw: bytes, recipients: list[str]) -> None:
+        """Remember to whom the user wrote. The sender does not wait for it, and `sync` finds what is missed."""
+
+        def note() -> None:
+            try:
+                self._app.correspondence.note(Actor.user(user), user, [Sent(raw, recipients, time())])
+            except FilterdError as error:
+                log.warning("cannot remember correspondents", cause=error)
+
+        if self.config.correspondents and self._noting_bytes < MOST_NOTING_BYTES:
+            self._noting_bytes += (cost := len(raw) + LARGE)
+            future = self._loop.run_in_executor(self._noting, note)
+            future.add_done_callback(lambda _: self._noted(cost))
+
+    def _noted(self, cost: int) -> None:
+        self._noting_bytes -= cost
 
     async def _teach(
         self, caller: Caller, label: str, work: Callable[[], list[Result]], source: Source | None = None

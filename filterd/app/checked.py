@@ -66,6 +66,9 @@ class Checked:
     def shared_score(self) -> float:
         return self.judgement.shared if self.judgement else 0.0
 
+    def report_lines(self) -> list[str]:
+        return marking.report_lines(self.decision)
+
     def tokens(self, most: int | None = None) -> list[tuple[str, float]]:
         """Readable tokens and their points of the model's score, strongest first."""
         if not (reading := self.mail.reading):

@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 from filterd.app.actors import Actor
 from filterd.app.audit import Audit
+from filterd.app.correspondence import Correspondence
 from filterd.app.history import History
 from filterd.app.lessons import LessonQuery, Lessons
+from filterd.app.lists import Lists
 from filterd.app.parts import Parts
 from filterd.app.sessions import Sessions
 from filterd.errors import InputError
 from filterd.mail.addresses import Address
-from filterd.store import held, history, history_migration, lessons, maintenance
+from filterd.store import held, history, history_migration, lessons, maintenance, senders
 from filterd.store.history import Record
 
 
@@ -22,8 +24,11 @@ class Erased(NamedTuple):
 
 
 class Erasure:
-    def __init__(self, parts: Parts, taught: Lessons, records: History) -> None:
+    def __init__(
+        self, parts: Parts, taught: Lessons, records: History, lists: Lists, correspondence: Correspondence
+    ) -> None:
         self._parts, self._lessons, self._history = parts, taught, records
+        self._lists, self._correspondence = lists, correspondence
 
     def whom(self, actor: Actor, name: str) -> Address:
         """The user or `@domain` that `erase` would take this name for."""
@@ -40,6 +45,9 @@ class Erasure:
         plan = self._lessons.plan_undo(actor, LessonQuery(reporter=name))
         undone = self._lessons.undo(actor, plan)
         lessons.forget_rates(db, lambda reporter: user.covers(self._parts.aliases.user(reporter)))
+        listed = self._lists.erase(user)
+        has_written = self._correspondence.erase(user)
+        senders.forget_notices(db)
 
         history_migration.migrate(db)
         # Every record is looked at: the index has only recipients, under the names that they had then.
@@ -50,7 +58,7 @@ class Erasure:
             records += len(page)
         Audit(self._parts).erase(actor, user)
         maintenance.remove_traces(db)
-        if not (undone or theirs or records or user.domain) and "." in user.local:
+        if not (undone or theirs or records or listed or has_written or user.domain) and "." in user.local:
             raise InputError(f"nothing is stored of the login {user}; for the domain, write @{user}")
         return Erased(undone, records, len(theirs))
 
@@ -58,7 +66,7 @@ class Erasure:
         """What the other recipients still need of a record. None if the user had no part in it."""
         theirs = self._history.among(user, [*record.users, *record.addressed])
         if self._history.is_from(user, record):
-            record = record._replace(sender="", author="", message_id="", subject="", client="")
+            record = record._replace(sender="", author="", message_id="", subject="", client="", proven="")
         elif not theirs:
             return None
         return record._replace(

@@ -7,12 +7,15 @@ from filterd.app.actors import Actor
 from filterd.app.checked import Checked
 from filterd.app.parts import Parts
 from filterd.checks import bayes, gtube, pause, site_rules
-from filterd.checks.check import Check, Mail
+from filterd.checks.check import Check, ForRecipient, Mail
+from filterd.checks.lists import Lists
+from filterd.checks.senders import Senders
 from filterd.errors import TemporaryError
 from filterd.mail import stamp
 from filterd.mail.aliases import Person
 from filterd.mail.envelope import Envelope
 from filterd.policy.decision import Action, Decision, Verdict
+from filterd.policy.findings import Finding
 from filterd.store import history
 from filterd.telemetry import log, metrics
 
@@ -23,8 +26,15 @@ class Filtering:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
         self._brake = pause.check_for(parts.local)
-        # Findings are listed in this order.
-        self._checks: list[Check] = [self._brake, bayes.check, site_rules.check, gtube.check]
+        # In this order, each sees the findings of those before it.
+        self._checks: list[Check] = [
+            self._brake,
+            bayes.check,
+            Senders(parts.local, parts.senders, parts.config.correspondents),
+            Lists(parts.senders, parts.aliases),
+            gtube.check,
+            site_rules.check,
+        ]
 
     def check(
         self, actor: Actor, raw: bytes, user: str | None = None, sender: str = "", client: str = ""
@@ -40,7 +50,7 @@ class Filtering:
         return stamp.as_received(raw, self._parts.policy.subject_tag)
 
     def mail(self, raw: bytes, envelope: Envelope) -> Mail:
-        return Mail(raw, envelope, self._parts.aliases)
+        return Mail(raw, envelope, self._parts.config)
 
     def lacking_personal(self, mail: Mail) -> list[str]:
         """Whose personal models should be read from Redis before this is scored."""
@@ -86,10 +96,7 @@ class Filtering:
         policy = self._parts.policy
         prepared = [check(mail, policy) for check in checks]
         recipients: Sequence[Person | None] = mail.recipients or [None]
-        decisions = [
-            policy.decide([finding for findings in prepared for finding in findings(recipient)], recipient)
-            for recipient in recipients
-        ]
+        decisions = [policy.decide(_findings(prepared, recipient), recipient) for recipient in recipients]
         if not all(decision.action is Action.REJECT for decision in decisions):
             # One answer must do for all. To drop a copy after a 250 would lose it, so it is filed as spam.
             decisions = [
@@ -101,7 +108,9 @@ class Filtering:
 
         groups: dict[tuple[object, ...], tuple[Decision, list[Person]]] = {}
         for decision, recipient in zip(decisions, recipients, strict=True):
-            _, members = groups.setdefault((*decision[:4], *decision.rules), (decision, []))
+            _, members = groups.setdefault(
+                (*decision[:4], *(one.reason for one in decision.findings), *decision.rules), (decision, [])
+            )
             members += [recipient] if recipient else []
         copies: list[Checked] = []
         mildest_first = sorted(groups.values(), key=lambda group: group[0].hardness)
@@ -117,3 +126,10 @@ class Filtering:
             if not mail.reading or local.paused or len(local.model.labels) < 2:
                 return None
             return local.model.category(mail.reading.features, SIDES.get(decision.verdict, 0))
+
+
+def _findings(checks: Sequence[ForRecipient], recipient: Person | None) -> list[Finding]:
+    found: list[Finding] = []
+    for check in checks:
+        found += check(recipient, found)
+    return found

@@ -53,7 +53,7 @@ class Imports:
 
     def read(self, mail: Iterable[tuple[str, bytes]]) -> Iterator[Taught]:
         """From labels and messages. It uses the other cores by forking, so the caller must have no threads."""
-        return in_bulk(self._parts.tokenizer, self._parts.policy.subject_tag, mail)
+        return in_bulk(self._parts.sampler(), mail)
 
     def recorded(self, record: Record, label: str) -> Taught:
         if not (found := matching.recorded(self._parts.db, record)):

@@ -77,9 +77,14 @@ class Lists:
         return paging.first(self._entries(fields), size, lambda entry: _field(entry.owner, entry.sender))
 
     def erase(self, user: Address) -> int:
-        """The user's own lists. That others block the user is theirs to keep."""
-        fields = [field for field in senders.list_fields(self._parts.db, None) if self._is_in(field, [user])]
-        return self._write(Write(field, b"") for field in fields)
+        """The user's own lists, and the user from others' allow lists. A block on them protects someone else."""
+        fields = list(senders.list_fields(self._parts.db, None))
+        naming = [
+            field for field in fields if user.covers(self._parts.aliases.user(field.partition("\t")[2]))
+        ]
+        doomed = {_field(*entry[:2]) for entry in self._entries(naming) if entry.kind == "allow"}
+        doomed |= {field for field in fields if self._is_in(field, [user])}
+        return self._write(Write(field, b"") for field in doomed)
 
     def _owner(self, actor: Actor, owner: str) -> str:
         if owner != SITE:

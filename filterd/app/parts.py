@@ -5,6 +5,7 @@ from filterd.config import Config
 from filterd.config.alias_files import AliasFiles
 from filterd.learning.local_model import LocalModel
 from filterd.learning.recorder import Recorder
+from filterd.learning.samples import Sampler
 from filterd.learning.teacher import Teacher
 from filterd.learning.upkeep import Upkeep
 from filterd.learning.writer import Writer
@@ -27,3 +28,6 @@ class Parts:
         self.senders = LocalTables(db)
         self.recorder = Recorder(db, config)
         self.upkeep = Upkeep(db, self.local, self.writer, self.recorder)
+
+    def sampler(self) -> Sampler:
+        return Sampler(self.tokenizer, self.policy.subject_tag, self.config.authserv_ids)

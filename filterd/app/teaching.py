@@ -12,7 +12,7 @@ from filterd.app.parts import Parts
 from filterd.app.received import Received, stamped_verdict
 from filterd.config import FORGET
 from filterd.errors import InputError, TemporaryError
-from filterd.learning.samples import Sample, as_taught, samples
+from filterd.learning.samples import Sample, as_taught
 from filterd.learning.teaching_rules import Reporter, Result
 from filterd.mail import reports
 from filterd.mail.identity import identity
@@ -86,7 +86,7 @@ class Teaching:
     def _sample(self, raw: bytes) -> Sample:
         if not raw or raw.isspace():
             raise InputError("the message is empty")
-        return samples(self._parts.tokenizer, self._parts.policy.subject_tag, [raw])[0]
+        return self._parts.sampler().samples([raw])[0]
 
     def _received(self, reporter: Reporter) -> Received:
         return Received(self._parts.db, self._history, self._parts.aliases.user(reporter.name))

@@ -7,7 +7,7 @@ from filterd.checks.check import ForRecipient, Mail
 from filterd.learning.local_model import LocalModel
 from filterd.mail.aliases import Person
 from filterd.policy.decision import Policy
-from filterd.policy.findings import Effect, Finding
+from filterd.policy.findings import Effect, Finding, Name
 
 
 def teachers(mail: Mail) -> list[str]:
@@ -54,7 +54,7 @@ def _closest(judgements: list[Judgement]) -> Judgement:
 
 
 def check(mail: Mail, policy: Policy) -> ForRecipient:
-    def findings(recipient: Person | None) -> list[Finding]:
+    def findings(recipient: Person | None, earlier: Sequence[Finding]) -> list[Finding]:
         judgement = mail.judgement(recipient)
         return findings_of(judgement.shared, judgement.score) if judgement else []
 
@@ -64,8 +64,8 @@ def check(mail: Mail, policy: Policy) -> ForRecipient:
 def findings_of(shared: float, score: float) -> list[Finding]:
     """From the model's score without, and with, the recipient's own lessons."""
     reason = f"Its words and headers are more like the site's {'spam' if shared > 0 else 'wanted mail'}"
-    found = [Finding("BAYES", shared, reason, Effect.MODEL)]
+    found = [Finding(Name.BAYES, shared, reason, Effect.MODEL)]
     if own := score - shared:
         reason = f"It is like mail that this recipient reported as {'spam' if own > 0 else 'wanted'}"
-        found.append(Finding("PERSONAL", own, reason, Effect.MODEL))
+        found.append(Finding(Name.PERSONAL, own, reason, Effect.MODEL))
     return found

@@ -4,23 +4,27 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from filterd.bayes import Judgement
-from filterd.mail import addresses, stamp
-from filterd.mail.aliases import Aliases, Person
+from filterd.config import Config
+from filterd.mail import addresses, reports, stamp
+from filterd.mail.aliases import Person
 from filterd.mail.envelope import Envelope
 from filterd.mail.identity import identity
+from filterd.mail.proof import Proof, Standing, author_of, prove
 from filterd.policy.decision import Policy
 from filterd.policy.findings import Finding
 from filterd.policy.keywords import Wording
 from filterd.tokens import Reading
 
-LONGEST_FROM = 1000
+OVERRULING_POINTS = 100.0
+FORGEABLE_ALLOWANCE = -5.0  # What it is worth to be allowed, when anyone could pass for the one who is.
 
 
 class Mail:
     """One message and its envelope. Whatever costs a reading is done once, for all recipients."""
 
-    def __init__(self, raw: bytes, envelope: Envelope, aliases: Aliases) -> None:
-        self.raw, self.envelope, self._aliases = raw, envelope, aliases
+    def __init__(self, raw: bytes, envelope: Envelope, config: Config) -> None:
+        self.raw, self.envelope, self._config = raw, envelope, config
+        self._aliases = aliases = config.aliases
         self.recipients = [aliases.recipient(text) for text in dict.fromkeys(envelope.recipients) if text]
         self.reading: Reading | None = None  # None if the parser failed
         self.judgements: dict[str, Judgement] = {}  # by recipient's name; empty if there is no model
@@ -41,8 +45,18 @@ class Mail:
     @cached_property
     def author(self) -> Person:
         """The address in From."""
-        value = self.key_fields.get(b"from", b"").rstrip()[-LONGEST_FROM:].decode(errors="replace")
-        return self._aliases.sender(addresses.mailbox(value))
+        return self._aliases.sender(author_of(self.key_fields.get(b"from", b"")))
+
+    @cached_property
+    def proof(self) -> Proof:
+        if not self._config.authserv_ids:
+            return Proof(Standing.UNKNOWN, addresses.parse(self.author.written))
+        return prove(self.raw, self._config.authserv_ids)
+
+    @cached_property
+    def references(self) -> list[str]:
+        """The Message-IDs that it answers, the nearest last."""
+        return reports.references(self.raw)
 
     @cached_property
     def wording(self) -> Wording:
@@ -52,11 +66,14 @@ class Mail:
         return self.judgements.get(recipient.name if recipient else "")
 
 
-# A check is called once for a message. What it returns is called for each recipient, or with None
-# if the message has none. Neither may wait for anything: they run on the event loop.
-ForRecipient = Callable[[Person | None], Sequence[Finding]]
+# A check is called once for a message. What it returns is called for each recipient, or with None if the
+# message has none, and with the findings of the checks before it. Neither may wait: they run on the event loop.
+ForRecipient = Callable[[Person | None, Sequence[Finding]], Sequence[Finding]]
 Check = Callable[[Mail, Policy], ForRecipient]
 
 
 def for_everyone(*findings: Finding) -> ForRecipient:
-    return lambda recipient: findings
+    return lambda recipient, earlier: findings
+
+
+NOTHING = for_everyone()

@@ -9,12 +9,14 @@ from filterd.config import values
 from filterd.mail import addresses
 from filterd.mail.addresses import Address
 from filterd.mail.aliases import Aliases
+from filterd.policy.findings import Name
 from filterd.policy.rules import Rule
 from filterd.policy.thresholds import OFF, Thresholds
 
 T = TypeVar("T")
 
 RENAMED = {"user_pull": "user_quota"}
+MATCHABLE = [name for name in Name if name not in (Name.BAYES, Name.PAUSED)]
 
 
 def unknown_key(key: str, known: Iterable[str]) -> str:
@@ -101,6 +103,28 @@ def _address_patterns(value: Any) -> frozenset[Address]:
     return frozenset(values.list_of(_address_pattern)(value))
 
 
+def _header_conditions(table: Any) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    def name(text: Any) -> str:
+        if not re.fullmatch(r"[!-9;-~]+", word := values.text(text).removesuffix(":")):
+            raise ValueError(f"expected a header's name, not {text!r}")
+        return word
+
+    def texts(value: Any) -> tuple[str, ...]:
+        listed = value if isinstance(value, list) else [value]
+        if not listed or not all(isinstance(text, str) for text in listed):
+            raise ValueError(f'expected some text that it holds, or "" for any, not {value!r}')
+        return tuple(" ".join(text.casefold().split()) for text in listed)
+
+    return tuple(values.table_of(name, texts)(table).items())
+
+
+def _finding_names(value: Any) -> frozenset[str]:
+    names = frozenset(name.upper() for name in values.list_of(values.text)(value))
+    if unknown := names - set(MATCHABLE):
+        raise ValueError(f"expected some of {', '.join(MATCHABLE)}, not {min(unknown)!r}")
+    return names
+
+
 def rule(table: Any) -> Rule:
     fields = read_table(
         table,
@@ -112,16 +136,22 @@ def rule(table: Any) -> Rule:
             "sender": _address_patterns,
             "recipient": _address_patterns,
             "keywords": values.list_of(values.text),
+            "headers": _header_conditions,
+            "findings": _finding_names,
         },
     )
     name = fields.get("name", "")
     if not re.fullmatch(r"[A-Za-z0-9_.-]{1,40}", name):
         raise ValueError(f"each rule needs a name of up to 40 letters, digits, '_', '.' or '-', not {name!r}")
+    if name in Name.__members__:
+        raise ValueError(f"the rule name {name!r} is that of one of filterd's own findings; choose another")
     if ("action" in fields) == ("score" in fields):
         raise ValueError(f"rule {name!r} needs either an action or a score")
-    conditions = [key for key in ("client", "sender", "recipient", "keywords") if key in fields]
+    conditions = [
+        key for key in ("client", "sender", "recipient", "keywords", "headers", "findings") if key in fields
+    ]
     if not conditions:
-        raise ValueError(f"rule {name!r} needs a client, sender, recipient or keywords to match")
+        raise ValueError(f"rule {name!r} needs a client, sender, recipient, keywords, headers or findings")
     if empty := [key for key in conditions if not fields[key]]:
         raise ValueError(f"rule {name!r} has an empty {empty[0]}; list something, or leave it out")
     return Rule(**fields)

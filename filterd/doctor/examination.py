@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from filterd.app import ADMINISTRATOR, App
 from filterd.app.parts import Parts
 from filterd.config import Config
-from filterd.doctor import daemon, gtube, held, model, next_hop, settings, store
+from filterd.doctor import daemon, gtube, held, model, next_hop, senders, settings, store
 from filterd.doctor.finding import Finding, fault
 from filterd.errors import FilterdError
 from filterd.learning.opening import open_store
@@ -27,6 +27,7 @@ def examine(config: Config, send_to: str | None) -> Iterator[tuple[str, Finding]
         except FilterdError as error:
             yield "store", fault(error, store.remedy(config))
         yield from _about("next hop", next_hop.check(config))
+        yield from _about("senders", senders.check(config, app))
         running = list(daemon.check(config, app))
         yield from _about("daemon", running)
         is_well = all(finding.level != "FAULT" for finding in running)

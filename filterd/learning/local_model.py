@@ -12,6 +12,7 @@ from typing import TypeVar
 from filterd.bayes import Model, Settings
 from filterd.config import Config
 from filterd.learning.personal import MOST_LESSONS, PersonalModels, UserLessons
+from filterd.learning.reputation import Reputation
 from filterd.store import journal, lessons, tables
 from filterd.store.connection import Connection
 from filterd.store.head import Head, Position, StoreLost, mark_lost
@@ -24,7 +25,7 @@ TURN = 16  # lessons
 
 
 class LocalModel:
-    """Hold `lock` to use `model` or `personal`. It is never held while waiting for Redis."""
+    """Hold `lock` to use `model`, `personal` or `reputation`. It is never held while waiting for Redis."""
 
     def __init__(self, db: Connection, config: Config) -> None:
         self._db, self._labels, self._configured = db, config.labels, config.bayes()
@@ -32,6 +33,7 @@ class LocalModel:
         self.lock = threading.RLock()
         self.model = Model(self._configured)
         self.personal = PersonalModels(config.aliases)
+        self.reputation = Reputation(config.aliases)
         self.position = Position()
         self.head = Head({})
         self.loaded = self.paused = False
@@ -83,12 +85,14 @@ class LocalModel:
         if position.epoch != self.head.position.epoch:
             return  # It was emptied or replaced meanwhile; look again.
         personal = PersonalModels(self._aliases, lessons.personal_users(self._db))
+        reputation = Reputation(self._aliases, lessons.votes(self._db))
         model = Model(self._settings())
         while columns:
             label, column = columns.popitem()
             model.add(label, *column)
         with self.lock:
             self.model, self.personal, self.position, self.loaded = model, personal, position, True
+            self.reputation = reputation
             self._ahead.clear()
 
     def _follow(self, change: journal.Change) -> None:
@@ -117,6 +121,7 @@ class LocalModel:
         self.personal.apply(step)
 
     def _count(self, sign: int, lesson: Lesson) -> None:
+        self.reputation.apply(Step(sign, lesson))
         if lesson.now.plain:
             self.model.add(
                 lesson.now.label, lesson.features, (sign * lesson.now.plain, sign * lesson.now.hard)

@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from itertools import chain, islice
@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from filterd.errors import TemporaryError
 from filterd.mail import identity, outlook, stamp, wrapper
+from filterd.mail.proof import prove
 from filterd.store.lesson import Features
 from filterd.tokens import Tokenizer
 
@@ -26,6 +27,7 @@ Page = list[tuple[str, bytes]]  # labels and messages
 class Sample(NamedTuple):
     identity: str
     features: Features
+    sender: str = ""  # if it is proven
 
 
 def as_taught(raw: bytes, subject_tag: str | None) -> bytes:
@@ -33,20 +35,25 @@ def as_taught(raw: bytes, subject_tag: str | None) -> bytes:
     return stamp.as_received(wrapper.opened(outlook.as_mail(raw)), subject_tag)
 
 
-def samples(tokenizer: Tokenizer, subject_tag: str | None, raws: Sequence[bytes]) -> list[Sample]:
-    raws = [as_taught(raw, subject_tag) for raw in raws]
-    return [
-        Sample(identity.identity(raw), one.features)
-        for raw, one in zip(raws, tokenizer.read(raws), strict=True)
-    ]
+class Sampler(NamedTuple):
+    tokenizer: Tokenizer
+    subject_tag: str | None
+    believed: Collection[str]  # authserv_ids
+
+    def samples(self, raws: Sequence[bytes]) -> list[Sample]:
+        raws = [as_taught(raw, self.subject_tag) for raw in raws]
+        return [
+            Sample(
+                identity.identity(raw), one.features, prove(raw, self.believed).party if self.believed else ""
+            )
+            for raw, one in zip(raws, self.tokenizer.read(raws), strict=True)
+        ]
 
 
-def in_bulk(
-    tokenizer: Tokenizer, subject_tag: str | None, mail: Iterable[tuple[str, bytes]]
-) -> Iterator[tuple[str, Sample]]:
+def in_bulk(sampler: Sampler, mail: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, Sample]]:
     """In order, and read on the other cores. It forks, so the caller must have no threads at work."""
-    global _settings
-    _settings, pages = (tokenizer, subject_tag), _pages(mail)
+    global _sampler
+    _sampler, pages = sampler, _pages(mail)
     first = list(islice(pages, FEW_PAGES))
     if len(first) < FEW_PAGES:
         yield from chain.from_iterable(map(_read, first))
@@ -67,12 +74,12 @@ def in_bulk(
         pool.shutdown(cancel_futures=True)
 
 
-_settings: tuple[Tokenizer, str | None]  # What the forked processes inherit.
+_sampler: Sampler  # What the forked processes inherit.
 
 
 def _read(page: Page) -> list[tuple[str, Sample]]:
     labels, raws = zip(*page, strict=True)
-    return list(zip(labels, samples(*_settings, raws), strict=True))
+    return list(zip(labels, _sampler.samples(raws), strict=True))
 
 
 def _pages(mail: Iterable[tuple[str, bytes]]) -> Iterator[Page]:

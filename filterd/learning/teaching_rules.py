@@ -108,5 +108,5 @@ class TeachingRun:
         now = Teaching(
             label, reporter.source, self.clock.tick(), self.batch, *weights, personal, private, spam_side
         )
-        book.add(Lesson(sample.identity, reporter.name, features, now, earlier))
+        book.add(Lesson(sample.identity, reporter.name, features, now, earlier, sender=sample.sender))
         return Result.RELABELLED if old else Result.LEARNED

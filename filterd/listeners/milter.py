@@ -264,6 +264,10 @@ class Session:
         local_parts = (_address(name).lower().rpartition("@")[0] for name in self._recipients)
         if login and config.learn_outgoing and config.report_addresses.keys().isdisjoint(local_parts):
             self._app.learn_sent(Caller("milter", Actor.user(login)), raw)
+        if login and self._sender:
+            # Mail arrives for an address, and a login may be only the part of it before the @.
+            is_short = self._sender.lower().rpartition("@")[0] == login.lower()
+            self._app.note_sent(self._sender if is_short else login, raw, [*map(_address, self._recipients)])
 
     def _removals(self) -> list[bytes]:
         counts = Counter(name.lower() for name in self._forged)

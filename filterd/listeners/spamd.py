@@ -119,6 +119,8 @@ class SpamdListener(Listener):
             if checked.is_observed:
                 lines[0] += ", observing"  # Exim's ACL reads this line.
             lines += [f"  rule {name}" for name in decision.rules]
+            if decision.rules:
+                lines += checked.report_lines()
             if decision.verdict is Verdict.SPAM:
                 tokens = checked.tokens(REPORTED_TOKENS)
                 lines += [

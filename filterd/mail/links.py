@@ -1,11 +1,12 @@
 """Where a link leads, however it is written."""
 
 import re
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from ada_url import URL, HostType
-from publicsuffixlist import PublicSuffixList
+
+from filterd.mail import domains
 
 MAX_AUTHORITY = 300
 
@@ -53,13 +54,9 @@ def named_by(text: str) -> Host | None:
     # "report.pdf" is no host.
     return (
         host
-        if host and ("://" in text or _suffixes().publicsuffix(host.name, accept_unknown=False))
+        if host and ("://" in text or domains.suffixes().publicsuffix(host.name, accept_unknown=False))
         else None
     )
-
-
-def preload() -> None:
-    _suffixes()
 
 
 @lru_cache(maxsize=4096)
@@ -78,10 +75,5 @@ def _host(authority: str) -> Host | None:
         "punycode": "xn--" in name,
         "escapes": "%" in authority,
     }
-    domain = "" if is_address else _suffixes().privatesuffix(name) or name
+    domain = "" if is_address else domains.suffixes().privatesuffix(name) or name
     return Host(name[-100:], domain[-100:], frozenset(trait for trait, holds in traits.items() if holds))
-
-
-@cache
-def _suffixes() -> PublicSuffixList:
-    return PublicSuffixList(accept_encoded_idn=False)  # Which takes five times as long to load.

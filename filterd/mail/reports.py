@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from filterd.errors import InputError
 from filterd.mail import addresses, mime, outlook, stamp
+from filterd.mail.headers import VALUE
 
 NEVER_TEACH = "bounces and automatic replies never teach"
 MOST_POINTERS = 50
@@ -15,6 +16,9 @@ _FILTERD_ID = re.compile(
     rb"X-(?:Spam-)?Filterd-Id(?:[\s:*>]|&nbsp;|<[^<>]{0,200}>){1,20}([0-9a-f]{32})\b", re.IGNORECASE
 )
 _MESSAGE_ID = re.compile(rb"<[^<>\s]{1,400}>")
+_POINTERS = re.compile(
+    rb"\n(references|in-reply-to|x-forwarded-message-id)[ \t]*:(%s)" % VALUE, re.IGNORECASE
+)
 _ARF_LABELS = {"abuse": "spam", "fraud": "spam", "virus": "spam", "not-spam": "ham"}
 _ANSWERS = ("message/delivery-status", "message/global-delivery-status", "message/disposition-notification")
 
@@ -39,6 +43,14 @@ def message_id(value: bytes) -> str:
     return (found[0] if found else value.strip()[:400]).decode(errors="replace")
 
 
+def references(raw: bytes) -> list[str]:
+    """The Message-IDs that it answers or forwards, the nearest last."""
+    found = {name.lower(): value for name, value in reversed(_POINTERS.findall(stamp.top(raw)))}
+    names = b"references", b"in-reply-to", b"x-forwarded-message-id"
+    ids = _MESSAGE_ID.findall(b" ".join([found.get(name, b"") for name in names])) if found else []
+    return [message_id(one) for one in ids[-MOST_POINTERS:]]
+
+
 def is_automatic(raw: bytes) -> bool:
     """A bounce, a receipt or an automatic reply."""
     content_type = stamp.field(raw, "Content-Type").lower()
@@ -60,12 +72,7 @@ def read(raw: bytes) -> Report:
     if stamp.field(raw, "Resent-From") or stamp.field(raw, "Resent-To"):
         # A redirect is the original itself, and whatever is attached to it is its sender's doing.
         return Report(references=[message_id(stamp.field(raw, "Message-ID"))])
-    pointers = b" ".join(
-        stamp.field(raw, name) for name in ("References", "In-Reply-To", "X-Forwarded-Message-Id")
-    )
-    report = Report(
-        references=[message_id(found) for found in _MESSAGE_ID.findall(pointers)[-MOST_POINTERS:]]
-    )
+    report = Report(references=references(raw))
     for part, data in mime.leaves(raw):
         if (kind := part.media_type) in _ANSWERS:
             raise InputError(NEVER_TEACH)

@@ -67,6 +67,11 @@ def field(raw: bytes, name: str) -> bytes:
     return b" ".join(found[1].split()) if found else b""
 
 
+def fields(raw: bytes, name: str) -> list[bytes]:
+    """Every header of that name, as written."""
+    return re.findall(rb"\n%s[ \t]*:(%s)" % (re.escape(name.encode()), VALUE), top(raw), re.IGNORECASE)
+
+
 def key_fields(raw: bytes) -> dict[bytes, bytes]:
     """The first From, To, Subject, Date and Message-ID, as written, by lower-case name."""
     return {name.lower(): value for name, value in reversed(_KEY_FIELDS.findall(top(raw)))}

@@ -21,3 +21,20 @@ class Finding(NamedTuple):
     points: float
     reason: str  # in plain words, for the recipient or the help desk
     effect: Effect = Effect.ADDS
+
+
+class Name(StrEnum):
+    """The findings of filterd's own checks. A site rule's has the rule's name."""
+
+    BAYES = "BAYES"
+    PERSONAL = "PERSONAL"
+    PROVEN = "PROVEN"
+    PROOF_FAILED = "PROOF_FAILED"
+    LOOKALIKE = "LOOKALIKE"
+    REPLY = "REPLY"
+    CORRESPONDENT = "CORRESPONDENT"
+    REPUTATION = "REPUTATION"
+    ALLOWED = "ALLOWED"
+    BLOCKED = "BLOCKED"
+    GTUBE = "GTUBE"
+    PAUSED = "PAUSED"

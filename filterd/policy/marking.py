@@ -42,6 +42,8 @@ def headers_for(
     headers = [(f"{family}-Status", status), (f"{family}-Score", f"{decision.score:.2f}")]
     if is_spam:
         headers.append((f"{family}-Flag", "YES"))
+    if decision.rules:  # With the model's alone, the score says it all.
+        headers.append((f"{family}-Report", "\r\n\t".join(report_lines(decision))))
     if category:
         headers.append(("X-Filterd-Category", as_text(category)))
     if decision.action is Action.QUARANTINE:
@@ -78,3 +80,7 @@ def other_verdict(raw: bytes) -> str:
 def rejection(message_id: str) -> bytes:
     """The ID lets a real sender ask why. The score would only help a spammer."""
     return b"Message refused as spam (id %s)" % message_id.encode()
+
+
+def report_lines(decision: Decision) -> list[str]:
+    return [f"* {points:.2f} {name} {reason}" for name, points, reason, _ in decision.findings]

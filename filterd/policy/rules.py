@@ -19,6 +19,8 @@ class Rule:
     sender: frozenset[Address] = frozenset()
     recipient: frozenset[Address] = frozenset()
     keywords: tuple[str, ...] = ()
+    headers: tuple[tuple[str, tuple[str, ...]], ...] = ()  # Each name, and texts of which it must hold one.
+    findings: frozenset[str] = frozenset()
 
 
 def is_listed(person: Person, patterns: frozenset[Address]) -> bool:

@@ -67,7 +67,9 @@ def sound(step: Step) -> Step:
     lesson = step.lesson
     for label, _, time, batch, *weights in *lesson.earlier, lesson.now:
         if not (
-            "".join([lesson.identity, lesson.reporter, lesson.revision, label, batch]).isprintable()
+            "".join(
+                [lesson.identity, lesson.reporter, lesson.revision, lesson.sender, label, batch]
+            ).isprintable()
             and all(type(number) is int and 0 <= number < 1 << 31 for number in weights)
             and type(time) is int
             and 0 <= time < 10**16

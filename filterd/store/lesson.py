@@ -48,6 +48,7 @@ class Lesson:
     # What it replaced, oldest first, so that undoing a relabelling brings the old label back.
     earlier: tuple[Teaching, ...] = ()
     revision: str = field(default_factory=lambda: os.urandom(REVISION_BYTES // 2).hex())
+    sender: str = ""  # whose reputation it counts for, if the message's sender was proven
 
     @property
     def key(self) -> str:
@@ -61,16 +62,20 @@ class Lesson:
 
     def encode(self) -> bytes:
         # The revision comes first, where the commit script can read it.
-        about = json.dumps([self.identity, self.reporter, *self.earlier, self.now], separators=(",", ":"))
+        sender = [self.sender] if self.sender else []
+        about = json.dumps(
+            [self.identity, self.reporter, *self.earlier, self.now, *sender], separators=(",", ":")
+        )
         return f"{self.revision}{about}\n".encode() + self.features.astype("<u4", copy=False).tobytes()
 
     @classmethod
     def decode(cls, data: bytes) -> "Lesson":
         end = data.index(b"\n")
         identity, reporter, *rows = json.loads(data[REVISION_BYTES:end])
+        sender = rows.pop() if isinstance(rows[-1], str) else ""
         *earlier, now = (Teaching(label, Source(source), *rest) for label, source, *rest in rows)
         features = np.frombuffer(data[end + 1 :], "<u4")
-        return cls(identity, reporter, features, now, tuple(earlier), data[:REVISION_BYTES].decode())
+        return cls(identity, reporter, features, now, tuple(earlier), data[:REVISION_BYTES].decode(), sender)
 
 
 class Step(NamedTuple):

@@ -36,6 +36,30 @@ class Span(NamedTuple):
         return cls(f"[{start}\t" + (_stamp(since) if since else ""), f"({start}\n")
 
 
+class Vote(NamedTuple):
+    """What a lesson says of a proven sender."""
+
+    sender: str
+    source: Source
+    is_spam: bool
+    reporter: str
+    time: int
+    key: str
+
+
+def vote_of(lesson: Lesson) -> Vote | None:
+    now = lesson.now
+    if not lesson.sender or now.source in (Source.GUESS, Source.OUTGOING):
+        return None
+    return Vote(lesson.sender, now.source, bool(now.spam_side), lesson.reporter, now.time, lesson.key)
+
+
+def votes(db: Connection) -> Iterator[Vote]:
+    for page in entries(db, Span.of("from"), page=5000):
+        for _, sender, source, side, reporter, time, key in (entry.split("\t") for entry in page):
+            yield Vote(sender, Source(source), side == "1", reporter, int(time), key)
+
+
 def in_share(source: str, label: str, since: int = 0) -> Span:
     return Span.of("share", source, label, since=since)
 
@@ -62,6 +86,8 @@ def index_entries(lesson: Lesson) -> list[str]:
         entries += [f"by\t{lesson.reporter}\t{dated}", f"about\t{lesson.identity}\t{lesson.key}"]
         if now.plain:
             entries.append(f"pull\t{lesson.reporter}\t{now.source}\t{now.label}\t{dated}")
+    if vote_of(lesson):
+        entries.append(f"from\t{lesson.sender}\t{now.source}\t{now.spam_side}\t{lesson.reporter}\t{dated}")
     return entries
 
 

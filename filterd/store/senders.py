@@ -109,7 +109,8 @@ def forget_notices(db: Connection) -> None:
     """They name users and senders. Workers that find theirs gone read everything again."""
     with db.client() as client:
         if client.exists(key := _key(db, "sender_changes")):
-            client.xadd(key, {"table": Table.LISTS, "fields": "[]"}, maxlen=1, approximate=False)
+            client.xtrim(key, 0, approximate=False)  # Trimming only some would leave their bytes in place.
+            client.xadd(key, {"table": Table.LISTS, "fields": "[]"})
 
 
 def dump(db: Connection) -> Iterator[bytes]:

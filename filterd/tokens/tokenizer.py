@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from filterd.mail import links
+from filterd.mail import domains
 from filterd.tokens import lookalikes, portions
 from filterd.tokens.fields import FIELD_SHIFT, Features, Field
 from filterd.tokens.hashing import to_features
@@ -129,8 +129,8 @@ class Tokenizer:
 
     def preload(self) -> None:
         """Load the Chinese dictionary and the other lists now, so that forked workers share them."""
-        links.preload()
         lookalikes.preload()
+        domains.preload()
         self._reader.segmenter.load()
 
     def read(self, raws: Sequence[bytes]) -> list[Reading]:

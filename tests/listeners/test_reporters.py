@@ -89,8 +89,8 @@ def test_a_null_sender_teaches_only_in_a_report_straight_from_dovecot(site):
 def test_the_documented_sieve_report_of_a_real_dovecot_is_learned(site, folder):
     site.configure(feedback_accounts=["nobody"])
     daemon = site.serve()
-    manual = (Path(__file__).parents[2] / "docs/feedback.md").read_text()
-    section = manual.partition("### Dovecot's own reports")[2]
+    manual = (Path(__file__).parents[2] / "docs/dovecot.md").read_text()
+    section = manual.partition("## Dovecot's own reports")[2]
     settings, script = re.findall(r"(?s)```\w*\n(.*?)```", section)[:2]
     (folder / "report.sieve").write_text(script)
     (folder / "dovecot.conf").write_text(f"""

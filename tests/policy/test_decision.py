@@ -16,10 +16,10 @@ TO_ALICE = Envelope("bounce@lists.example", ["Alice+x@example.org"], "192.0.2.7"
 
 def decide(score, envelope=TO_ALICE, raw=RAW, **settings):
     config = load(os.devnull, {}, **settings)
-    message, policy = Mail(raw, envelope, config.aliases), config.policy()
+    message, policy = Mail(raw, envelope, config), config.policy()
     [recipient] = message.recipients
     findings = [] if score is None else bayes.findings_of(score, score)
-    findings += [one for check in (site_rules, gtube) for one in check.check(message, policy)(recipient)]
+    findings += [one for check in (site_rules, gtube) for one in check.check(message, policy)(recipient, [])]
     return policy.decide(findings, recipient)
 
 

@@ -2,7 +2,6 @@
 
 from filterd import Engine
 from filterd.app import ADMINISTRATOR, Fate, LessonQuery, outcomes
-from filterd.learning.samples import samples
 
 
 class OpenEngine(Engine):
@@ -14,7 +13,7 @@ class OpenEngine(Engine):
         return getattr(self.app._parts, name)
 
     def sample(self, raw):
-        return samples(self.tokenizer, self.config.subject_tag, [raw])[0]
+        return self.sampler().samples([raw])[0]
 
     def reporter(self, user):
         return self.rights.reporter(ADMINISTRATOR, user)

@@ -12,7 +12,8 @@ GTUBE = (
 )
 _OURS = re.compile(
     rb"Received: from .*\r\n\tby .*\(filterd\).*\r\n\tid .*\r\n"
-    rb"X-Spam-Status: .*\r\n(?:\t.*\r\n)*X-Spam-Score: .*\r\n(?:X-Spam-Flag: YES\r\n)?X-Filterd-Id: \w+\r\n"
+    rb"X-Spam-Status: .*\r\n(?:\t.*\r\n)*X-Spam-Score: .*\r\n(?:X-Spam-Flag: YES\r\n)?"
+    rb"(?:X-Spam-Report: .*\r\n(?:\t.*\r\n)*)?X-Filterd-Id: \w+\r\n"
 )
 
 

@@ -21,6 +21,7 @@ import numpy as np
 from filterd import corpus
 from filterd.app import App
 from filterd.app.async_app import AsyncApp
+from filterd.app.lists import parse_sender
 from filterd.app.parts import Parts
 from filterd.config import TcpEndpoint, alias_files, load
 from filterd.delivery.client import Client, Route
@@ -33,6 +34,7 @@ from filterd.listeners.smtp.feedback import FeedbackListener
 from filterd.listeners.smtp.proxy import ProxyListener
 from filterd.listeners.spamd import SpamdListener
 from filterd.mail import outlook, reports
+from filterd.mail.proof import prove
 from filterd.net.wire import Wire
 from filterd.policy import marking
 from filterd.store import backup, lessons
@@ -208,6 +210,12 @@ def settings(data):
             Connection(url)
 
 
+def proof(data):
+    prove(data, ["a.b"]).party  # noqa: B018
+    with suppress(InputError):
+        parse_sender(data.decode(errors="replace"))
+
+
 def mailboxes(data):
     tell = {"problem": len, "note": len}
     with suppress(InputError):
@@ -253,6 +261,15 @@ PARSERS = {
     **READERS,
     "message": (message, _MESSAGES),
     "report": (report, _MESSAGES),
+    "proof": (
+        proof,
+        [
+            b'Authentication-Results: a.b; dkim=pass (c) header.d=c.d; spf=fail smtp.mailfrom="e"@c.d\r\n'
+            b"From: E <e@c.d>\r\n\r\n",
+            b"Authentication-Results: a.b; arc=pass\r\nARC-Seal: i=1; d=a.b\r\n"
+            b"ARC-Authentication-Results: i=1; a.b; dmarc=pass header.from=c.d\r\nFrom: e@c.d\r\n\r\n",
+        ],
+    ),
     "outlook": (outlook_file, [msg(b"<p>a", "a.zip", headers="Subject: a\r\n", text="b"), msg(subject="a")]),
     "smtp": (
         smtp,
