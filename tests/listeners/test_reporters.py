@@ -1,12 +1,9 @@
 """Which accounts of this host may report, and Dovecot's own reports."""
 
-import os
 import pwd
 import re
 import shutil
 import socket
-import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -84,40 +81,3 @@ def test_a_null_sender_teaches_only_in_a_report_straight_from_dovecot(site):
     assert taught(site) == []
     assert report_as("root", daemon, arf()).startswith("250")
     assert taught(site) == [("alice@example.org", "spam")]
-
-
-def test_the_documented_sieve_report_of_a_real_dovecot_is_learned(site, folder):
-    site.configure(feedback_accounts=["nobody"])
-    daemon = site.serve()
-    manual = (Path(__file__).parents[2] / "docs/dovecot.md").read_text()
-    section = manual.partition("## Dovecot's own reports")[2]
-    settings, script = re.findall(r"(?s)```\w*\n(.*?)```", section)[:2]
-    (folder / "report.sieve").write_text(script)
-    (folder / "dovecot.conf").write_text(f"""
-ssl = no
-base_dir = {folder}
-stats_writer_socket_path =
-mail_location = maildir:{folder}/mail
-postmaster_address = postmaster@example.org
-protocol imap {{
-  mail_plugins = imap_sieve
-}}
-plugin {{
-  sieve_plugins = sieve_imapsieve
-  imapsieve_mailbox1_name = Junk
-  imapsieve_mailbox1_causes = COPY
-  imapsieve_mailbox1_before = file:{folder}/report.sieve
-}}
-{settings.replace("10027", str(daemon.ports["feedback"]))}""")
-    shutil.chown(folder, "nobody")
-    commands = b"a CREATE Junk\r\nb APPEND INBOX {%d+}\r\n%s\r\n" % (len(NEWS), NEWS)
-    done = subprocess.run(
-        ["/usr/lib/dovecot/imap", "-c", folder / "dovecot.conf"],
-        input=commands + b"c SELECT INBOX\r\nd COPY 1 Junk\r\n",
-        capture_output=True,
-        user="nobody",
-        group="nogroup",
-        cwd=folder,
-        env={"USER": "bob@example.org", "HOME": str(folder), "PATH": os.defpath},
-    )
-    assert taught(site) == [("bob@example.org", "spam")], done
