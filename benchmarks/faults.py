@@ -78,7 +78,7 @@ def releaser(config_file, log):
 class Run:
     def __init__(self, folder, seed):
         self.random, self.port, self.ledger = random.Random(seed), free_port(), folder / "ledger"
-        self.kills, self.retries, self.permanent = Counter(), [], []
+        self.kills, self.accepted, self.retries, self.permanent = Counter(), [], [], []
         self.site = Site(folder, relay=f"127.0.0.1:{self.port}", workers=2, **HOLDING)
         for label in "spam", "ham":
             self.site.run(
@@ -120,8 +120,11 @@ class Run:
     def havoc(self, done):
         while True:
             for victim in self.random.sample(VICTIMS, len(VICTIMS)):
-                if done.wait(self.random.uniform(0.05, 0.6)):
-                    return
+                # By progress, not by the clock, or a busy machine would never get back on its feet.
+                due = len(self.accepted) + self.random.randint(20, 180)
+                while len(self.accepted) < due:
+                    if done.wait(0.01):
+                        return
                 with suppress(IndexError, OSError):  # It is not back yet from the last time.
                     self.kill(victim)
 
@@ -133,6 +136,7 @@ class Run:
             except OSError:
                 reply = ""
             if reply.startswith("250"):
+                self.accepted.append(reply)
                 return
             (self.permanent if reply.startswith("5") else self.retries).append(reply)
             time.sleep(0.05)
