@@ -50,10 +50,11 @@ class HeldUpkeep:
             try:
                 if not self._parts.upkeep.fault:
                     self.tidy()
-            except FilterdError as error:
-                metrics.errors.inc("held")
-                log.warning("held mail upkeep failed", cause=error)
             except Exception as error:
-                if not self._stopping.is_set():
-                    metrics.errors.inc("held")
+                if self._stopping.is_set():  # The store was closed under us.
+                    return
+                metrics.errors.inc("held")
+                if isinstance(error, FilterdError):
+                    log.warning("held mail upkeep failed", cause=error)
+                else:
                     log.bug("held", error)
