@@ -47,6 +47,13 @@ def test_by_default_only_root_and_the_mail_servers_accounts_report(site, daemon)
         assert report_as(account, daemon, mail.attached(NEWS)).startswith("250")
 
 
+def test_a_probe_of_the_port_is_not_logged_as_a_stranger(daemon):
+    for _ in range(20):
+        socket.create_connection(("127.0.0.1", daemon.ports["feedback"])).close()
+    assert report_as("root", daemon, mail.attached(NEWS)).startswith("250")
+    assert "feedback_accounts" not in daemon.log
+
+
 def test_the_setting_takes_names_and_user_ids(site):
     site.configure(feedback_accounts=["nobody", WEBMAIL])
     daemon = site.serve()

@@ -32,8 +32,9 @@ class Feedback(Server):
     async def admit(self) -> None:
         self._standing = await standing.of(self.wire.transport, self.client, self.config)
         if (setting := self._standing.doubt) and not self.config.feedback_passwords:
-            metrics.refusals.inc("access")
-            log.warning(f'client is not in "{setting}"', client=self.client, uid=self._standing.uid)
+            if not self.wire.ended:  # A probe of the port is gone before its owner can be looked up.
+                metrics.refusals.inc("access")
+                log.warning(f'client is not in "{setting}"', client=self.client, uid=self._standing.uid)
             raise Hangup(b"554 5.7.1 This client may not send reports; see %s\r\n" % setting.encode())
 
     async def extensions(self) -> list[bytes]:
