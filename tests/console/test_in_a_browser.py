@@ -129,6 +129,7 @@ def a_user(site, page):
     press(page, "This is not spam")
     sees(page, "Reported as not spam")
     assert site.lessons() == [(ALICE, "ham")]
+    assert 'filterd_feedback_total{result="learned"} 1' in site.run("curl -s 127.0.0.1:10028/metrics")
     go(page, "Reports")
     sees(page, "Cheap watches")
     go(page, "Undo")

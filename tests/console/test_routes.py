@@ -118,6 +118,18 @@ def test_no_post_counts_without_the_visitors_own_form(console):
     assert stored(console.app) == before
 
 
+@pytest.mark.parametrize("role", ["her neighbour", "another help desk"])
+def test_undo_by_source_or_import_reaches_no_further(console, role):
+    belongings(app := console.app, 100)
+    run = app.imports.start(ADMINISTRATOR)
+    run.learn(app.imports.read([("ham", mail.ham(200))]))
+    visitor, before = ROLES[role](console), app.maintenance.count_lessons(ADMINISTRATOR)
+    for chosen in {"source": "user"}, {"source": "administrator"}, {"import": run.id}:
+        assert "nothing to take back" in visitor.read("/undo", **chosen)
+        visitor.submit("/undo", shown=time.time(), **chosen)
+    assert app.maintenance.count_lessons(ADMINISTRATOR) == before
+
+
 def test_a_link_asks_first_and_reaches_only_what_it_names(console, tmp_path):
     app, visitor = console.app, console.stranger()
     first, second = belongings(app, 100), belongings(app, 101)

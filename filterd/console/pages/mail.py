@@ -8,6 +8,7 @@ from filterd.app import HistoryQuery, Record, history
 from filterd.app.held import HeldQuery
 from filterd.console.visit import PAGE_SIZE, Visit
 from filterd.errors import InputError
+from filterd.telemetry import log, metrics
 
 SEARCH_SECONDS = 0.25  # A search that is not done by then shows what it has, and offers to go on.
 HELD_WITHIN_SECONDS = 600  # of its record
@@ -64,6 +65,8 @@ def report(visit: Visit) -> Response:
     record_id, user, label = visit.path_part("id"), visit.person(), visit.field("label")
     if label not in ("ham", "spam"):
         raise InputError("a message is reported as ham or as spam")
-    visit.app.teaching.correct(visit.actor, record_id, label, user)
+    result = visit.app.teaching.correct(visit.actor, record_id, label, user)
+    metrics.feedback.inc(result)
+    log.event("feedback", result=result, door="console", label=label, source="user", reporter=user)
     visit.note(f"report-{label}", user, record_id)
     return visit.redirect(visit.back("/mail"), f"reported-{label}")
