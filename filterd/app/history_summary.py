@@ -12,6 +12,7 @@ from filterd.store.history import ID_LENGTH, Passed, Record
 
 READ_SECONDS = 0.04  # that a request spends on bringing the summary up to date
 FETCHED = 100  # records at a time
+FEW = 20  # To look at that many lines costs less than to count another needle.
 QUARTER = 900  # seconds. Every time zone's day starts on one.
 
 # A line is "ID verdict= recipient> sender< subject", with tabs between. No field can hold a tab or a line end.
@@ -102,9 +103,8 @@ class HistorySummary:
 
 def _matching(lines: bytes, needles: Needles) -> list[str]:
     """IDs, newest first. Only the lines that have the rarest needle are looked at."""
-    rarest = min(needles, key=lambda group: sum(map(lines.count, group))) if len(needles) > 1 else needles[0]
     ids = set()
-    for needle in rarest:
+    for needle in _rarest(lines, needles):
         end = 0
         while (at := lines.find(needle, end)) >= 0:
             start, end = lines.rfind(b"\n", 0, at) + 1, lines.index(b"\n", at) + 1
@@ -112,3 +112,15 @@ def _matching(lines: bytes, needles: Needles) -> list[str]:
             if all(any(map(line.__contains__, group)) for group in needles):
                 ids.add(lines[start : start + ID_LENGTH].decode())
     return sorted(ids, reverse=True)
+
+
+def _rarest(lines: bytes, needles: Needles) -> Sequence[bytes]:
+    """Long needles are likely to be rare, and are the quickest to count, so they are tried first."""
+    if len(needles) == 1:
+        return needles[0]
+    counted = []
+    for group in sorted(needles, key=lambda group: -min(map(len, group))):
+        if (count := sum(map(lines.count, group))) <= FEW:
+            return group if count else ()
+        counted.append((count, group))
+    return min(counted, key=lambda pair: pair[0])[1]

@@ -26,6 +26,7 @@ ACTORS = ADMINISTRATOR, Actor(Role.HELP_DESK, ("@one.example", "@three.example")
 @pytest.mark.parametrize("reading_seconds", [60, 0.001])
 def test_it_agrees_with_a_scan(open_engine, monkeypatch, reading_seconds):
     monkeypatch.setattr(summaries, "STRETCH", 7)
+    monkeypatch.setattr(history_summary, "FEW", 1)
     monkeypatch.setattr(history_summary, "READ_SECONDS", reading_seconds)
     engine, plain, rng = open_engine(aliases=ALIASES), open_engine(aliases=ALIASES), random.Random(1)
     model, features = engine.record(engine.check(mail.ham(1), USERS[0]))
