@@ -11,6 +11,7 @@ from pathlib import Path
 from benchmarks.rig import mail
 from filterd.config import load
 from filterd.evaluation.roc import Roc
+from filterd.learning import budget
 from filterd.learning.teaching_rules import ADMINISTRATOR
 from filterd.store import columns, tables
 from tests.support.engine import OpenEngine
@@ -67,10 +68,7 @@ def online(engine, redis, pairs, user=None):
 def replays(open_engine, redis, name, pairs):
     with open_engine(redis_prefix=f"{name}-unbounded") as engine:
         print(name, "unbounded: (1-ROCA)% {:.3f}, at most {:.1f} MB".format(*online(engine, redis, pairs)))
-        head, shares = engine.writer.head, engine.writer.shares(engine.writer.head)
-        size = int(
-            engine.writer.limit(head) * sum(s.used for s in shares) / sum(s.allowed for s in shares) / 10
-        )
+        size = budget.needed(engine.writer.head) // 10
     with open_engine(redis_prefix=f"{name}-bounded", budget=size) as engine:
         loss, peak = online(engine, redis, pairs)
         held = f"{sum(engine.writer.head.by_share('count').values())} of {len(pairs):,} lessons"

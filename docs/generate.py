@@ -38,7 +38,7 @@ def metrics_tables() -> str:
         if isinstance(metric, Histogram):
             labels.append("`le`: " + ", ".join(f"{bound:g}" for bound in metric.bounds))
         row = f"`{metric.name}`", metric.about, "<br>".join(labels)
-        kinds.setdefault(type(metric).__name__ + "s", []).append(row)
+        kinds.setdefault(type(metric).__name__.removeprefix("Stored") + "s", []).append(row)
     return "".join(table(kind, ("Metric", "Meaning", "Labels"), rows) for kind, rows in kinds.items())
 
 

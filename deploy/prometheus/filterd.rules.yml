@@ -119,9 +119,12 @@ groups:
 
       - alert: FilterdFalsePositivesRising
         expr: |
-          sum by (job) (increase(filterd_corrections_total{mistake="false_positive"}[3h])) >= 5
-          and
-          sum by (job) (increase(filterd_corrections_total{mistake="false_positive"}[3h]))
+          (
+            sum by (job) (
+              increase(filterd_corrections_total{mistake="false_positive"}[3h])
+              or max by (job) (increase(filterd_sync_messages_total{what="rescued"}[3h]))
+            ) >= 5
+          )
             > 0.005 * sum by (job) (increase(filterd_messages_total{verdict=~"ham|unsure"}[3h]))
         for: 10m
         labels: {severity: critical}
@@ -151,6 +154,21 @@ groups:
         annotations:
           summary: Held mail takes over 80% of `held_size`. What does not fit will be tagged and delivered.
           action: Raise `held_size` or `hold_at`, or lower `held_age`.
+
+      - alert: FilterdSyncStalled
+        expr: time() - max by (job) (filterd_sync_last_pass_timestamp_seconds > 0) > 6 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: No pass over the mailboxes has finished for six hours, so the model no longer follows your mail.
+          action: Look at `journalctl -u filterd-sync`, and check that `filterd-sync.timer` is running.
+
+      - alert: FilterdSyncUnreadable
+        expr: max by (job) (filterd_sync_mailboxes{state="unreadable"}) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} mailboxes cannot be read, so their users' moves are not learned."
+          action: "`journalctl -u filterd-sync` names each one, with the cause."
 
       - alert: FilterdBudgetEvicting
         expr: sum by (job) (increase(filterd_evictions_total[1h])) > 0

@@ -8,6 +8,7 @@ from filterd.app.history import HistoryQuery
 from filterd.app.lessons import LessonQuery
 from filterd.app.links import BadLink, Link
 from filterd.app.outcomes import Fate
+from filterd.app.visit import Pass
 from filterd.learning.teaching_rules import Result
 from filterd.policy.decision import Action, Verdict
 from filterd.policy.findings import Finding
@@ -34,6 +35,7 @@ __all__ = [
     "Link",
     "Marked",
     "NotHeld",
+    "Pass",
     "Record",
     "Result",
     "Source",

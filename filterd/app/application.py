@@ -25,6 +25,8 @@ from filterd.app.parts import Parts
 from filterd.app.releasing import Releasing
 from filterd.app.sessions import Sessions
 from filterd.app.status import Overview
+from filterd.app.sweeping import Sweeping
+from filterd.app.sync import Sync
 from filterd.app.teaching import Teaching
 from filterd.config import Config
 from filterd.learning.opening import describe, open_store
@@ -57,6 +59,7 @@ class App:
         self.logins = Logins(parts, self.sessions)
         self.audit = Audit(parts)
         self.erasure = Erasure(parts, self.lessons, self.history, self.lists, self.correspondence)
+        self.sync = Sync(parts, self.history, Sweeping(parts, self.filtering), self.correspondence)
         self.maintenance = Maintenance(parts)
         self.overview = Overview(parts)
 

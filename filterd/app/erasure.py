@@ -13,7 +13,7 @@ from filterd.app.parts import Parts
 from filterd.app.sessions import Sessions
 from filterd.errors import InputError
 from filterd.mail.addresses import Address
-from filterd.store import held, history, history_migration, lessons, maintenance, senders
+from filterd.store import held, history, history_migration, lessons, mailbox_notes, maintenance, senders
 from filterd.store.history import Record
 
 
@@ -48,6 +48,7 @@ class Erasure:
         listed = self._lists.erase(user)
         has_written = self._correspondence.erase(user)
         senders.forget_notices(db)
+        mailbox_notes.erase(db, str(user), lambda name: user.covers(self._parts.aliases.user(name)))
 
         history_migration.migrate(db)
         # Every record is looked at: the index has only recipients, under the names that they had then.

@@ -20,8 +20,13 @@ from filterd.store.lessons import PAGE
 Taught = tuple[str, Sample]  # a label, and what is learned of a message
 
 
+def new_import_id() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+
+
 class Guesses(NamedTuple):
     sure: list[Taught]
+    weight: float  # of each
     doubted: list[str]  # identities
     lacks_spam: bool  # Too little of the mail looks like the site's spam to guess at all.
 
@@ -29,9 +34,9 @@ class Guesses(NamedTuple):
 class Import:
     """It knows its ID before it stores anything, and what came of it even if it is cut short."""
 
-    def __init__(self, parts: Parts, reporter: Reporter) -> None:
-        self._parts, self._reporter = parts, reporter
-        self.id = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+    def __init__(self, parts: Parts, reporter: Reporter, weight: float = 1.0) -> None:
+        self._parts, self._reporter, self._weight = parts, reporter, weight
+        self.id = new_import_id()
         self.results = Counter[tuple[Result, str]]()  # by label
         self.evicted = 0
 
@@ -40,7 +45,7 @@ class Import:
         evicted = writer.evicted
         try:
             while page := list(islice(taught, PAGE)):
-                results = self._parts.teacher.learn(page, self._reporter, self.id)
+                results = self._parts.teacher.learn(page, self._reporter, self.id, self._weight)
                 self.results.update(zip(results, (label for label, _ in page), strict=True))
                 writer.fold_if_due(writer.head, bulk=True)
         finally:
@@ -76,11 +81,11 @@ class Imports:
         guesser = Guesser(self._parts.db, self._parts.local, labelled, unlabelled)
         sure = guesser.guess(progress)
         doubted = {one.identity for one in guesser.samples} - {one.identity for _, one in sure}
-        return Guesses(sure, list(doubted), guesser.lacks_spam)
+        return Guesses(sure, guesser.weight, list(doubted), guesser.lacks_spam)
 
     def start_guesses(self, actor: Actor, guesses: Guesses) -> Import:
         self._parts.rights.require_administrator(actor)
         # An earlier run may have guessed at a message that this one doubts.
         for at in range(0, len(guesses.doubted), PAGE):
             self._parts.teacher.forget(guesses.doubted[at : at + PAGE], GUESSER)
-        return Import(self._parts, GUESSER)
+        return Import(self._parts, GUESSER, guesses.weight)

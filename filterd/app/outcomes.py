@@ -66,13 +66,13 @@ class Outcomes:
         if not self._parts.config.history or fate.failure or not checked.mail.reading:
             return
         try:
-            self._parts.recorder.add(_record(self._parts, checked, fate), checked.mail.reading.features)
+            self._parts.recorder.add(record_of(self._parts, checked, fate), checked.mail.reading.features)
         except Exception as error:
             metrics.errors.inc("history")
             log.bug("history", error)
 
 
-def _record(parts: Parts, checked: Checked, fate: Fate) -> Record:
+def record_of(parts: Parts, checked: Checked, fate: Fate) -> Record:
     mail, envelope, decision = checked.mail, checked.mail.envelope, checked.decision
     aliases = parts.alias_files.current()
     users = {str(reader): None for recipient in checked.recipients for reader in aliases.readers(recipient)}

@@ -8,6 +8,7 @@ from itertools import islice
 from filterd.app.history import History
 from filterd.mail import stamp
 from filterd.mail.addresses import Address
+from filterd.policy import marking
 from filterd.policy.decision import Verdict
 from filterd.store import history
 from filterd.store.connection import Connection
@@ -18,7 +19,6 @@ STAMP_DAYS = 30
 MOST_MATCHES = 50
 
 _ID = re.compile(rb"[0-9a-f]{32}")
-_STAMPED_VERDICT = re.compile(rb"^X-(?:Spam|Filterd)-Status:[^:]*\sverdict=(\w+)", re.I | re.M)
 
 
 class Received:
@@ -66,7 +66,4 @@ def stamped_verdict(raw: bytes) -> Verdict | None:
     record_id = stamp.stamp_id(raw)
     if not record_id or time.time() - history.time_of(record_id) > STAMP_DAYS * 86400:
         return None
-    # The ID ends our stamp. What stands below it is the sender's.
-    above = raw[: stamp.LOOKUP_LIMIT].lower().partition(b"\nx-filterd-id:")[0]
-    stated = _STAMPED_VERDICT.findall(above)[-1:]
-    return next((verdict for verdict in Verdict if [verdict.encode()] == stated), None)
+    return marking.stamped_verdict(raw)

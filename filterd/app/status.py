@@ -8,7 +8,7 @@ from filterd.app.parts import Parts
 from filterd.learning import alarms
 from filterd.learning.budget import Share
 from filterd.learning.opening import describe
-from filterd.store import held, history, history_migration, redis_admin
+from filterd.store import held, history, history_migration, mailbox_notes, redis_admin
 from filterd.store.head import read_head
 
 
@@ -27,6 +27,8 @@ class Status:
     shares: list[Share]
     history: history.Size
     held: held.Size
+    last_sync: mailbox_notes.LastPass
+    ledger_bytes: int
     redis_bytes: int
     redis_limit: int  # 0 if it has none
 
@@ -65,6 +67,8 @@ class Overview:
             shares=shares,
             history=history.size(parts.db),
             held=held.size(parts.db),
+            last_sync=mailbox_notes.last_pass(parts.db),
+            ledger_bytes=mailbox_notes.size(parts.db),
             redis_bytes=redis_bytes,
             redis_limit=redis_limit,
         )

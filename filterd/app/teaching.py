@@ -1,5 +1,6 @@
 """Learn and forget single messages: from a report, a move between folders, the API, or sent mail."""
 
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -17,10 +18,11 @@ from filterd.learning.teaching_rules import Reporter, Result
 from filterd.mail import reports
 from filterd.mail.identity import identity
 from filterd.policy.decision import Verdict
-from filterd.store import lessons
+from filterd.store import lessons, mailbox_notes
 from filterd.store.lesson import Source
 from filterd.telemetry import metrics
 
+ECHO_SECONDS = 3600  # A script that could not reach us tries again.
 MOST_LOOKED_UP = 20  # Of one report's messages that bear no stamp.
 
 
@@ -33,7 +35,10 @@ class Teaching:
     def learn(self, actor: Actor, raw: bytes, label: str, for_user: str | None = None) -> Result:
         """The message itself. The label may be "forget"."""
         reporter = self._parts.rights.reporter(actor, for_user)
-        return self._teach([Reported(self._sample(raw), raw)], label, reporter)[0]
+        sample = self._sample(raw)
+        if self._is_own_move(sample, label, reporter):
+            return Result.UNCHANGED
+        return self._teach([Reported(sample, raw)], label, reporter)[0]
 
     def correct(self, actor: Actor, record_id: str, label: str, for_user: str) -> Result:
         """The message of a record in the history, as one of its recipients' word."""
@@ -71,7 +76,9 @@ class Teaching:
         if not move.label:
             return []
         found = moves.moved(self._parts.db, raw, reporter.name, self._received(reporter), move, self._sample)
-        return self._teach([found], move.label, reporter) if found else []
+        if not found or self._is_own_move(found.sample, move.label, reporter):
+            return []
+        return self._teach([found], move.label, reporter)
 
     def sent(self, actor: Actor, raw: bytes) -> list[Result]:
         """A user's outgoing mail, as ham. Empty if it is not learned."""
@@ -82,6 +89,13 @@ class Teaching:
                 return []
         reporter = self._parts.rights.reporter(actor)._replace(source=Source.OUTGOING)
         return self._teach([Reported(sample)], "ham", reporter)
+
+    def _is_own_move(self, sample: Sample, label: str, reporter: Reporter) -> bool:
+        """When a sweep moves mail over IMAP, the server's Sieve script reports that as the user's doing."""
+        if reporter.source is not Source.USER:
+            return False
+        mark = mailbox_notes.own_move(reporter.name, sample.identity, label)
+        return mailbox_notes.marked_at(self._parts.db, [mark])[0] > time.time() - ECHO_SECONDS
 
     def _sample(self, raw: bytes) -> Sample:
         if not raw or raw.isspace():

@@ -5,13 +5,14 @@ docs/maths.md gives each step. Every constant here was tuned on all the corpora 
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from filterd.bayes import calibration
 from filterd.bayes.counts import HARD, PLAIN, Counts, Floats, Scored, field_spans
 from filterd.bayes.personal import WEIGHT, Personal
 from filterd.bayes.settings import UNIT, Settings, Weights
@@ -56,10 +57,11 @@ class _Evidence(NamedTuple):
     ratios: Singles  # By plane and feature.
     factors: list[tuple[float, float]]  # What multiplies the ratios, by field and plane.
     sizes: list[int]  # Of the fields.
+    fields: list[int]
 
-    def contributions(self) -> Floats:
+    def contributions(self, points: float) -> Floats:
         plain, hard = np.array(self.factors).T.repeat(self.sizes, axis=1) * self.ratios
-        contributions: Floats = POINTS * (plain + hard)
+        contributions: Floats = points * (plain + hard)
         return contributions
 
 
@@ -89,14 +91,18 @@ class Adaptive:
 
     def judge(self, messages: Sequence[Features]) -> list[Scored]:
         """Each message's score, and a function that gives each feature's contribution to it."""
-        return [(POINTS * evidence.total, evidence.contributions) for evidence in self._evidence(messages)]
+        scored: list[Scored] = []
+        for evidence in self._evidence(messages):
+            points = POINTS * self._credit(evidence) if evidence.total > 0 else POINTS
+            scored.append((points * evidence.total, partial(evidence.contributions, points)))
+        return scored
 
     def likelihoods(self, features: Features) -> Floats:
         """Of each label that has lessons, as logarithms, up to a constant."""
         sums: Floats = self._category_terms(features).sum(axis=0)
         return sums
 
-    def weigh(self, label: str, features: Features) -> Weights:
+    def weigh(self, label: str, features: Features, doubting: bool = True) -> Weights:
         """Mail that the model already knows adds little; a report that it finds absurd is likely a slip."""
         counts = self._counts
         two_sided = counts.sides(self._settings.spam_classes) == 2
@@ -104,7 +110,7 @@ class Adaptive:
         need = 1 - margin / SURE
         if len({label, *counts.taught}) > 2 or not two_sided:
             need = max(need if two_sided else 0.0, 1 - self._category_margin(label, features) / CATEGORY_SURE)
-        belief = math.exp(DISBELIEF * min(0.0, margin + UNLIKELY))
+        belief = math.exp(DISBELIEF * min(0.0, margin + UNLIKELY)) if doubting else 1.0
         return Weights(UNIT, round(UNIT * min(1.0, max(0.0, need)) * belief))
 
     def _evidence(self, messages: Sequence[Features]) -> list[_Evidence]:
@@ -134,7 +140,9 @@ class Adaptive:
                 hard = weight * (1 - PLAIN_WEIGHT) / math.sqrt(squares[span][HARD] + doubt)
                 factors.append((plain, hard))
                 total += plain * sums[span][PLAIN] + hard * sums[span][HARD]
-            found.append(_Evidence(total, ratios[:, starts[first] : starts[last]], factors, own_sizes))
+            found.append(
+                _Evidence(total, ratios[:, starts[first] : starts[last]], factors, own_sizes, own_fields)
+            )
             first = last
         return found
 
@@ -189,6 +197,16 @@ class Adaptive:
             / HALF_TRUST[SPAM],
         )
         return least / (least + 1) if least > 0 else 0.0
+
+    def _credit(self, evidence: _Evidence) -> float:
+        """That of the message's scripts, by how much of its text each has."""
+        text = [
+            (field, size)
+            for field, size in zip(evidence.fields, evidence.sizes, strict=True)
+            if field >= _LATIN
+        ]
+        credits = sum(size * calibration.credit(*self._totals[field][PLAIN]) for field, size in text)
+        return credits / sum(size for _, size in text) if text else 1.0
 
     def _category_terms(self, features: Features) -> Floats:
         """Each feature's log rate under each label that has lessons, up to a constant."""

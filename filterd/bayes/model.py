@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from filterd.bayes import portions
+from filterd.bayes import calibration, portions
 from filterd.bayes.adaptive import Adaptive
-from filterd.bayes.counts import Counts, Floats, Scored, has_marker, unmarked
+from filterd.bayes.counts import PLAIN, Counts, Floats, Scored, has_marker, unmarked
 from filterd.bayes.personal import Personal
 from filterd.bayes.resemblance import Resemblance
 from filterd.bayes.settings import UNIT, Settings, Weights
@@ -30,6 +30,7 @@ class Model:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.kept_ham = 0  # How many of the lessons are of ham from mailboxes. The caller counts them.
         self._counts = Counts(histograms=settings.events == "bernoulli")
         self._view: Adaptive | Textbook | None = None
 
@@ -57,6 +58,12 @@ class Model:
         """One lesson on each side is enough, as adaptive scores stay near 0 until there are more."""
         return self._counts.sides(self.settings.spam_classes) == 2
 
+    @property
+    def spam_lessons(self) -> float:
+        """In full lessons."""
+        counts, spam = self._counts, self.settings.spam_classes
+        return int(counts.lessons[[label in spam for label in counts.labels], PLAIN].sum()) / UNIT
+
     def judge(self, messages: Sequence[tuple[Features, Personal | None]]) -> list[Judgement]:
         """Each comes with its recipient's own lessons, if there are any."""
         mail = [features for features, _ in messages]
@@ -73,7 +80,7 @@ class Model:
 
     def _scored(self, scorer: Adaptive | Textbook, mail: list[Features]) -> list[Scored]:
         if isinstance(scorer, Adaptive):
-            return portions.judge(scorer.judge, mail)
+            return [calibration.lifted(one, self.kept_ham) for one in portions.judge(scorer.judge, mail)]
         return scorer.judge([*map(unmarked, mail)])
 
     def _judgement(
@@ -102,6 +109,14 @@ class Model:
     def score(self, features: Features, personal: Personal | None = None) -> float:
         return self.judge([(features, personal)])[0].score
 
+    def score_after(self, label: str, features: Features, weights: Weights) -> float:
+        """The message's score if it were learned with these weights."""
+        self.add(label, features, weights)
+        try:
+            return self.score(features)
+        finally:
+            self.add(label, features, [-weight for weight in weights])
+
     def category(self, features: Features, side: int = 0) -> str:
         """The likeliest label: among the spam classes if `side` is 1, among the others if it is -1."""
         if not (labels := self._counts.taught):
@@ -110,11 +125,13 @@ class Model:
         likelihoods[[self.settings.sign(label) == -side for label in labels]] = -np.inf
         return labels[likelihoods.argmax()]
 
-    def weigh(self, label: str, features: Features, personal: Personal | None = None) -> Weights:
+    def weigh(
+        self, label: str, features: Features, personal: Personal | None = None, doubting: bool = True
+    ) -> Weights:
         """What a new lesson should add to the shared counts, or with `personal` to that user's private ones."""
         tokens = unmarked(features)
         if self.settings.training == "adaptive" and len(tokens):
-            return Adaptive(self._counts, self.settings, personal).weigh(label, tokens)
+            return Adaptive(self._counts, self.settings, personal).weigh(label, tokens, doubting)
         return Weights(UNIT, UNIT)
 
     def personal_weight(self, label: str, features: Features, personal: Personal) -> int:

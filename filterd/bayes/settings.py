@@ -12,6 +12,9 @@ class Weights(NamedTuple):
     plain: int  # The same for every believable lesson.
     hard: int  # Larger the less sure the model was.
 
+    def times(self, factor: float) -> "Weights":
+        return Weights(round(self.plain * factor), round(self.hard * factor))
+
 
 @dataclass(frozen=True)
 class Settings:

@@ -17,6 +17,7 @@ from filterd.errors import FilterdError, InputError
 COMMANDS = {
     "serve": "run the filter",
     "train": "learn from mail that you have sorted",
+    "sync": "learn from what users do in their mailboxes",
     "forget": "take back what was learned from a message",
     "check": "score messages",
     "explain": "show the tokens behind a score",

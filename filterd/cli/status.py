@@ -5,7 +5,7 @@ import json
 
 from filterd import corpus
 from filterd.app import ADMINISTRATOR
-from filterd.cli import common
+from filterd.cli import common, mailboxes
 from filterd.config import Config
 
 MB = 1 << 20
@@ -33,6 +33,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
             "shares": [share._asdict() for share in status.shares],
             "history": status.history._asdict(),
             "held": status.held._asdict(),
+            "sync": status.last_sync._asdict() | {"ledger_bytes": status.ledger_bytes},
             "redis_bytes": status.redis_bytes,
         }
         print(json.dumps(facts))
@@ -53,6 +54,11 @@ def run(args: argparse.Namespace, config: Config) -> int:
     if status.held.messages or config.policy().holds:
         room = f"{status.held.bytes / MB:,.1f} of {config.held_size / MB:,.0f} MB"
         print(f"held      {common.plural(status.held.messages, 'message')}, using {room}")
+    if (last := status.last_sync).time:
+        read = f"read {last.mailboxes - last.unreadable:,} of {mailboxes.count(last.mailboxes)}"
+        print(
+            f"sync      {read} at {common.local_time(last.time)}; its ledgers take {status.ledger_bytes / MB:.1f} MB"
+        )
     print(f"budget    {status.budget_bytes / MB:,.0f} MB\n")
     rows = [(s.source, s.label, f"{s.lessons:,}", f"{s.used / s.allowed:.0%}") for s in status.shares]
     if rows:

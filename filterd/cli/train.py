@@ -4,18 +4,20 @@ import argparse
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from filterd import corpus
-from filterd.app import ADMINISTRATOR, App, Result
+from filterd.app import ADMINISTRATOR, App, Pass, Result
 from filterd.app.imports import Import, Taught
-from filterd.cli import common, progress, sources
+from filterd.cli import common, mailboxes, progress, sources
 from filterd.config import Config, values
 from filterd.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     sources.add_arguments(parser)
+    mailboxes.add_arguments(parser)
     parser.add_argument(
         "--class",
         dest="classes",
@@ -49,6 +51,8 @@ def run(args: argparse.Namespace, config: Config) -> int:
         return _correct(args, config)
     if args.label:
         raise InputError("--as goes with --id")
+    if mailboxes.are_named(args):
+        return _from_mailboxes(args, mailboxes.chosen(args, config))
     found = _labelled(args, config)
     items = _recent(found.items, args.max_age)
     config.check_labels(str(item.label) for item in items)
@@ -64,6 +68,22 @@ def run(args: argparse.Namespace, config: Config) -> int:
     if found.problems:
         common.say(f"{common.plural(found.problems, 'file')} could not be read")
     return 1 if found.problems else 0
+
+
+def _from_mailboxes(args: argparse.Namespace, config: Config) -> int:
+    if sources.paths(args) or args.classes or args.unlabelled:
+        raise InputError("--maildirs and --imap go with no other mail; teach that in a run of its own")
+    run, since = Pass(args.dry_run, common.say), _oldest(args.max_age) if args.max_age else 0
+    with common.app(config) as app:
+        mail = app.sync.sorted_mail(ADMINISTRATOR, run, since, mailboxes.bar)
+        if not (first := next(mail, None)):
+            raise InputError("found no message to learn: none is in Junk, and none has been read and kept")
+        mail = chain([first], mail)
+        if args.dry_run:
+            print(f"would learn {_tally(label for label, _ in mail)}")
+        else:
+            _teach(app, app.imports.start(ADMINISTRATOR, args.user), app.imports.read(mail))
+    return mailboxes.exit_status(run)
 
 
 def _labelled(args: argparse.Namespace, config: Config) -> sources.Sources:
@@ -117,10 +137,6 @@ def _guess(
         _teach(app, app.imports.start(ADMINISTRATOR), labelled)
         _teach(app, app.imports.start_guesses(ADMINISTRATOR, guesses), guesses.sure, "guessed")
     print(f"left {common.plural(len(guesses.doubted), 'doubtful message')} unlabelled")
-    if guesses.sure:
-        common.say(
-            "some guesses will be wrong: look at what is tagged before you reject or discard any of it"
-        )
 
 
 def _tally(labels: Iterable[str]) -> str:
@@ -152,13 +168,17 @@ def _teach(app: App, run: Import, taught: Iterable[Taught], learned: str = "lear
         common.say("the model is still untrained: it needs both ham and spam")
 
 
+def _oldest(age: str) -> float:
+    try:
+        return time.time() - values.seconds(f"{age}d" if age.isdigit() else age)
+    except ValueError as error:
+        raise InputError(f"--max-age: {error}") from None
+
+
 def _recent(items: list[corpus.Item], age: str | None) -> list[corpus.Item]:
     if not age or not items:
         return items
-    try:
-        oldest = time.time() - values.seconds(f"{age}d" if age.isdigit() else age)
-    except ValueError as error:
-        raise InputError(f"--max-age: {error}") from None
+    oldest = _oldest(age)
     kept = [item for item in items if (item.time() or oldest) >= oldest]
     common.say(f"left out {common.plural(len(items) - len(kept), 'message')} older than {age}")
     return kept

@@ -158,6 +158,19 @@ class Config:
     learn_outgoing: bool = setting("Feedback", v.boolean, False,
         "Learn as ham what logged-in users send through the milter, unless it looks like spam.")
 
+    maildirs: str | None = setting("Mailboxes", v.text, None,
+        "Path of a user's Maildir, with `{user}`, or with `{domain}` and `{local}`, where their name stands.")
+    imap: str | None = setting("Mailboxes", v.text, None,
+        "In place of `maildirs`: `imaps://LOGIN@HOST`, or `imap://LOGIN@HOST`, with STARTTLS except on loopback.")
+    imap_password: str | None = setting("Mailboxes", v.text, None,
+        "Password of that login.")
+    imap_users: Path | None = setting("Mailboxes", v.path, None,
+        "File with a user on each line. With it the login is a master user, and reads their mailboxes.")
+    imap_ca: Path | None = setting("Mailboxes", v.path, None,
+        "PEM file of the authorities trusted for the IMAP server. Unset, the system's.")
+    sweep: bool = setting("Mailboxes", v.boolean, False,
+        "Have `filterd sync` move to Junk the unread copies, under two days old, of what was reported as spam.")
+
     http_listen: Endpoint | None = setting("Other listeners", LISTENER, "127.0.0.1:10028",
         "Where metrics, health checks and the API are served.")
     api_token: str | None = setting("Other listeners", v.text, None,

@@ -54,6 +54,12 @@ class Learner:
         found = self._lessons.get(identity + reporter.name)
         return found and replace(found, features=self.read(self._items[identity]).features)
 
+    def guess(self, identity: str) -> None:
+        return None
+
+    def evidence(self, identity: str) -> list[Lesson]:
+        return []
+
     def add(self, lesson: Lesson) -> None:
         self.model.add(lesson.now.label, lesson.features, (lesson.now.plain, lesson.now.hard))
         self._lessons[lesson.key] = replace(lesson, features=_NO_FEATURES)

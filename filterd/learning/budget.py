@@ -1,27 +1,30 @@
-"""Divide the memory budget, so that a flood from one source or class pushes out only its own."""
+"""Keep lessons and tables inside the memory budget, so that a flood pushes out only its own kind."""
 
-import json
 import math
-from collections.abc import Collection
 from typing import NamedTuple
 
 from filterd.store import lessons
 from filterd.store.connection import Connection
 from filterd.store.head import Head
-from filterd.store.lesson import Lesson, Source
+from filterd.store.lesson import BYTES_IN_LESSON, BYTES_IN_TABLE, BYTES_OF_ENTRIES, Lesson, Source
 
 DEFAULT = 1 << 30
-FOR_LESSONS = 0.9  # The rest is for the journal, and for evicted counts until it is folded.
+FOR_LESSONS = 0.9  # The rest is for the journal, and for what it adds to the tables when it is folded.
+# The part that each source is sure of. It may use what the others leave, and gives that back in this order.
 PARTS = {
-    Source.ADMINISTRATOR: 0.5,
+    Source.GUESS: 0.08,
+    Source.OUTGOING: 0.03,
+    Source.MAILBOX: 0.2,
+    Source.TRAP: 0.04,
     Source.USER: 0.25,
-    Source.GUESS: 0.15,
-    Source.TRAP: 0.05,
-    Source.OUTGOING: 0.05,
+    Source.ADMINISTRATOR: 0.4,
 }
-MOST_COMPARED = 5000
-EVICT_TO = 0.995
 ONE_CLASS = (Source.TRAP, Source.OUTGOING)
+ALLOCATED = 1.2  # What Redis takes for a byte of the tables.
+MOST_COMPARED = 5000
+# Among this much of a share, from its old end, the lessons that taught the model least go first.
+EASY_FIRST = {Source.ADMINISTRATOR: 0.75, Source.MAILBOX: 0.5}
+EVICT_TO = 0.995
 
 
 class Share(NamedTuple):
@@ -36,50 +39,58 @@ def total(head: Head) -> int:
     return head.number("budget") or DEFAULT
 
 
-def classes(head: Head) -> set[str]:
-    """Those that have shares. One that only a config names has none yet."""
-    taught = (label for _, label in head.by_share("count"))
-    return {"ham", "spam", *json.loads(head.fields.get("classes", "[]")), *taught}
+def _used(head: Head) -> dict[tuple[str, str], int]:
+    """Bytes by source and label. The tables are charged as they are, divided by the lessons' features."""
+    counts, costs = head.by_share("count"), head.by_share("cost")
+    features = {
+        share: (costs.get(share, 0) - count * BYTES_OF_ENTRIES) / (BYTES_IN_LESSON + BYTES_IN_TABLE)
+        for share, count in counts.items()
+    }
+    in_table = min(BYTES_IN_TABLE, ALLOCATED * head.number("table_bytes") / max(1, sum(features.values())))
+    return {
+        share: math.ceil(count * BYTES_OF_ENTRIES + features[share] * (BYTES_IN_LESSON + in_table))
+        for share, count in counts.items()
+    }
 
 
-def _fraction(source: Source, class_count: int) -> float:
-    return FOR_LESSONS * PARTS[source] / (1 if source in ONE_CLASS else class_count)
+def _part(source: Source, class_count: int) -> float:
+    return PARTS[source] / (1 if source in ONE_CLASS else 2 if source is Source.MAILBOX else class_count)
 
 
 def shares(head: Head) -> list[Share]:
-    costs, class_count = head.by_share("cost"), len(classes(head))
-    found = []
-    for (name, label), count in sorted(head.by_share("count").items()):
-        allowed = max(1, int(total(head) * _fraction(Source(name), class_count)))
-        found.append(Share(Source(name), label, count, costs.get((name, label), 0), allowed))
-    return found
+    counts, used, room = head.by_share("count"), _used(head), total(head) * FOR_LESSONS
+    class_count = len({"ham", "spam", *(label for _, label in counts)})
+    sure = {share: room * _part(Source(share[0]), class_count) for share in counts}
+    free, found = room - sum(used.values()), []
+    for share in sorted(counts, key=lambda one: (list(PARTS).index(Source(one[0])), -used[one])):
+        # Mailboxes never run dry, so they would fill any room, and every worker's copy of the tables with it.
+        allowed = sure[share] if share[0] == Source.MAILBOX else max(sure[share], used[share] + free)
+        free += max(0, used[share] - allowed)
+        found.append(
+            Share(Source(share[0]), share[1], counts[share], used[share], max(1, math.ceil(allowed)))
+        )
+    return sorted(found)
 
 
-def needed(head: Head, more_classes: Collection[str] = ()) -> int:
+def needed(head: Head) -> int:
     """The smallest budget that evicts nothing."""
-    class_count = len({*classes(head), *more_classes})
-    costs = head.by_share("cost").items()
-    return max(
-        (math.ceil(cost / _fraction(Source(name), class_count)) for (name, _), cost in costs), default=0
-    )
+    used = _used(head)
+    mailboxes = [
+        size / _part(Source.MAILBOX, 2) for (source, _), size in used.items() if source == Source.MAILBOX
+    ]
+    return math.ceil(max([sum(used.values()), *mailboxes]) / FOR_LESSONS)
 
 
-def fields(size: int, labels: Collection[str]) -> dict[str, str]:
-    return {"budget": str(size), "classes": json.dumps(sorted(labels))}
-
-
-def to_record(head: Head, configured: int | None, labels: Collection[str]) -> dict[str, str]:
+def to_record(head: Head, configured: int | None) -> dict[str, str]:
     """What a config may change without asking: it can raise the budget, but shrinks no store in use."""
     size = total(head)
     # A daemon that still runs on the old config must not undo `filterd budget`.
     wanted = configured if configured and configured != head.number("budget_before") else size
     if not head.by_share("count"):
-        return fields(wanted, labels)
-    size = max(size, wanted)
-    if "classes" in head.fields:
-        return {"budget": str(size)}
-    # A store that has recorded no classes yet may hold more than its budget, if it was restored.
-    return fields(size, labels) if needed(head, labels) <= size else fields(max(size, needed(head)), ())
+        return {"budget": str(wanted)}
+    # A store that has recorded no settings yet may hold more than its budget, if it was restored.
+    has_settings = "model" in head.fields or "budget_before" in head.fields
+    return {"budget": str(max(size, wanted, 0 if has_settings else needed(head)))}
 
 
 def first_to_go(db: Connection, share: Share) -> list[Lesson]:
@@ -98,9 +109,8 @@ def first_to_go(db: Connection, share: Share) -> list[Lesson]:
             doomed.append(lesson)
             excess -= lesson.cost
         return doomed
-    # The model rests on the administrator's few hard lessons, so among all but the newest quarter the
-    # easy ones go first. Elsewhere a hard lesson may be a wrong one, and must age out like any other.
-    among = min(share.lessons * 3 // 4, MOST_COMPARED) if share.source is Source.ADMINISTRATOR else 0
+    # The model rests on its few hard lessons. But a hard guess may be a wrong one, and must age out.
+    among = min(int(share.lessons * EASY_FIRST.get(share.source, 0)), MOST_COMPARED)
     oldest = sorted(
         lessons.oldest(db, share.source, share.label, max(count, among)), key=lambda entry: entry[0]
     )

@@ -10,7 +10,7 @@ from itertools import islice
 from statistics import median
 from typing import NamedTuple
 
-from filterd.bayes import Model, Weights
+from filterd.bayes import UNIT, Model, Weights
 from filterd.errors import InputError
 from filterd.learning.local_model import LocalModel
 from filterd.learning.samples import Sample
@@ -21,9 +21,13 @@ from filterd.tokens.fields import Features
 
 # The share of each class that each round believes. It starts low, as an early mistake breeds more.
 ROUNDS = (0.03, 0.06, 0.12, 0.25, 0.45, 0.65, 0.85)
-SPAM_CAUTION = 0.6  # Of that share. Ham taken for spam is the costly mistake.
+SPAM_CAUTION = 0.8  # Of that share. Ham taken for spam is the costly mistake.
 LEAST_SPAM = 0.05  # Of the mailbox. With less, EM takes some kind of ham for the spam.
 KNOWN_SPAM = 200  # Lessons of one kind that are enough to show how spam scores.
+FEW_SPAM = 30  # Up to this many labels, one of them alone can make a kind of ham look like spam.
+# Guesses are many and some are wrong, so they must neither drown the labels nor make the model sure.
+MOST_WEIGHT = 1 / 16  # Of one guess, in lessons.
+PER_LABEL = 3.0  # What all the unlabelled mail may weigh, for each label.
 
 Taught = tuple[str, Sample]
 
@@ -65,11 +69,17 @@ class Guesser:
 
         # Those that nobody has labelled. An identity is a hash, so this order mixes the classes.
         self.samples = [unknown[identity] for identity in sorted(unknown)]
+        counts = local.head.by_share("count").items()
+        labels = len(new) + sum(count for (source, _), count in counts if source != Source.GUESS)
+        # The least weight is 1 / UNIT, so of a very large mailbox only some is guessed at.
+        self._considered = self.samples[: int(PER_LABEL * labels * UNIT)]
+        self.weight = min(MOST_WEIGHT, PER_LABEL * labels / max(1, len(self._considered)))
         self._spam = self._count_spam(known)
+        self._may_be_spam = self._vouched_for(known)
 
     @property
     def lacks_spam(self) -> bool:
-        return self._spam < LEAST_SPAM * len(self.samples)
+        return self._spam < LEAST_SPAM * len(self._considered)
 
     def guess(self, progress: Callable[[Sequence[float]], Iterable[float]]) -> list[Taught]:
         """The last round's labels."""
@@ -87,15 +97,28 @@ class Guesser:
             scores.append(self._model.score(one.features))
             one.add_to(self._model)
         typical = max(0.0, median(scores or [0.0]))
-        return 2 * sum(self._model.score(sample.features) > typical for sample in self.samples)
+        return 2 * sum(self._model.score(sample.features) > typical for sample in self._considered)
+
+    def _vouched_for(self, known: Sequence[_Counts]) -> set[int]:
+        """The places of the mail that the labels alone lean to call spam, whichever one spam is left out."""
+
+        def leaning(places: Iterable[int]) -> set[int]:
+            return {place for place in places if self._model.score(self.samples[place].features) > 0}
+
+        places = leaning(range(len(self._considered)))
+        for one in known if 1 < len(known) <= FEW_SPAM else ():
+            one.add_to(self._model, -1)
+            places = leaning(places)
+            one.add_to(self._model)
+        return places
 
     def _surest(self, share: float) -> list[Taught]:
         model, labels = self._model, self._model.labels
         ranked: dict[str, list[tuple[float, int]]] = {label: [] for label in labels}
-        for place, sample in enumerate(self.samples):
+        for place, sample in enumerate(self._considered):
             score = model.score(sample.features)
             for label in labels if len(labels) == 2 else [model.category(sample.features)]:
-                if score * model.settings.sign(label) > 0:
+                if score * model.settings.sign(label) > 0 and (score < 0 or place in self._may_be_spam):
                     ranked[label].append((-abs(score), place))
         suspects = sum(len(own) for label, own in ranked.items() if self._is_spam(label))
         spam_share = share * SPAM_CAUTION * min(1, self._spam / max(suspects, 1))
@@ -107,15 +130,17 @@ class Guesser:
 
     @contextmanager
     def _believing(self, guesses: Iterable[Taught]) -> Iterator[None]:
-        learned = self._learn(guesses)
+        learned = self._learn(guesses, self.weight)
         yield
         for one in learned:
             one.add_to(self._model, -1)
 
-    def _learn(self, taught: Iterable[Taught]) -> list[_Counts]:
+    def _learn(self, taught: Iterable[Taught], weight: float = 1.0) -> list[_Counts]:
         learned = []
         for label, sample in taught:
-            learned.append(_Counts(label, sample.features, self._model.weigh(label, sample.features)))
+            learned.append(
+                _Counts(label, sample.features, self._model.weigh(label, sample.features).times(weight))
+            )
             learned[-1].add_to(self._model)
         return learned
 

@@ -16,7 +16,7 @@ from filterd.learning.reputation import Reputation
 from filterd.store import journal, lessons, tables
 from filterd.store.connection import Connection
 from filterd.store.head import Head, Position, StoreLost, mark_lost
-from filterd.store.lesson import Lesson, Step
+from filterd.store.lesson import Lesson, Source, Step
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -64,6 +64,7 @@ class LocalModel:
                 for change in changes:
                     self._follow(change)
                 if self.position.change_id == head.position.change_id:
+                    self._calibrate(self.model)
                     self.confirmed = asked
                     # Stored before we asked, yet not in the journal: a failover has lost it.
                     for change_id in stored:
@@ -75,6 +76,9 @@ class LocalModel:
         """A class that the config no longer names stays on the side that it was taught on."""
         unnamed = {label for _, label in self.head.by_share("spam") if label not in self._labels}
         return replace(self._configured, spam_classes=self._configured.spam_classes | unnamed)
+
+    def _calibrate(self, model: Model) -> None:
+        model.kept_ham = self.head.number(f"count\t{Source.MAILBOX}\tham")
 
     def _has_vanished(self, head: Head) -> bool:
         has_lessons = self.loaded and bool(self.head.by_share("count"))
@@ -90,6 +94,7 @@ class LocalModel:
         while columns:
             label, column = columns.popitem()
             model.add(label, *column)
+        self._calibrate(model)
         with self.lock:
             self.model, self.personal, self.position, self.loaded = model, personal, position, True
             self.reputation = reputation
@@ -139,6 +144,7 @@ class LocalModel:
             if change_id in self._ahead and head.fields.get("previous") == self.position.change_id:
                 self._follow(journal.Change(head.position, b""))
                 self.head = head
+                self._calibrate(self.model)
             else:
                 self._stored.add(change_id)
 

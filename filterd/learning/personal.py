@@ -41,7 +41,7 @@ class UserLessons:
 
 def _personal(lesson: Lesson) -> PersonalLesson:
     now = lesson.now
-    private = Weights(0 if now.plain else UNIT, now.private)
+    private = Weights(UNIT - now.plain, now.private)
     return PersonalLesson(now.label, lesson.features, now.personal, private)
 
 

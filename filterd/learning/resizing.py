@@ -23,10 +23,10 @@ class Resize(NamedTuple):
 
 
 def plan(head: Head, config: Config, size: int | None) -> Resize:
-    """What it would take to have this budget, divided among the config's classes."""
+    """What it would take to have this budget."""
     before = budget.total(head)
     after = size or config.budget or before
-    fields = budget.fields(after, config.labels)
+    fields = {"budget": str(after)}
     if after != before:
         fields["budget_before"] = str(before)
     losses = [
@@ -50,13 +50,12 @@ def restore(
 ) -> tuple[int, int | None]:
     """Returns the number of lessons, and the budget if it had to be raised to hold them."""
     live = read_head(db)
-    fields = budget.to_record(live, config.budget, config.labels)
+    fields = budget.to_record(live, config.budget)
     raised = None
 
     def make_room(staged: Head) -> dict[str, str]:
         nonlocal raised
-        kept = {name: live.fields[name] for name in ("budget", "classes") if name in live.fields}
-        head = Head(staged.fields | kept | fields)
+        head = Head(staged.fields | fields)
         if (needed := budget.needed(head)) > budget.total(head):
             raised = math.ceil(needed * HEADROOM / MB) * MB
             return fields | {"budget": str(raised)}

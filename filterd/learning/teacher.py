@@ -2,32 +2,39 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from filterd.bayes import Model, Personal
 from filterd.config import Config
 from filterd.errors import InputError, TemporaryError
+from filterd.learning.campaigns import RecentReports
+from filterd.learning.evidence import Evidence
 from filterd.learning.local_model import LocalModel
 from filterd.learning.samples import Sample
 from filterd.learning.selection import Selection
 from filterd.learning.teaching_rules import ADMINISTRATOR, GUESSER, Clock, Reporter, Result, TeachingRun
 from filterd.learning.writer import Draft, Writer
-from filterd.store import lessons
+from filterd.store import lessons, mailbox_notes
 from filterd.store.connection import Connection
 from filterd.store.lesson import Lesson, Source
 
 QUOTA_DAYS = 30
 QUOTA_OF_CLASS = 0.01  # of the administrator's lessons, once that is more than `user_quota`
+AGREED_QUOTAS = 10  # How many times `user_quota` a user has for reports that other users agree with.
+KEPT_FOR_NEWS = 0.2  # Of a mailbox's quota.
 LONGEST_NAME = 320
 NOT_A_USER = "the user must be a mail address or a login name"
 
 
 class _StoreBook:
-    """The stored lessons that one change can touch, and the draft of that change."""
+    """The stored lessons on the messages of one change, and the draft of that change."""
 
-    def __init__(self, local: LocalModel, draft: Draft, stored: dict[tuple[str, str], Lesson]) -> None:
-        self._local, self._draft, self._stored = local, draft, stored
+    def __init__(self, local: LocalModel, draft: Draft, stored: Iterable[Lesson]) -> None:
+        self._local, self._draft = local, draft
+        self._stored: dict[str, dict[str, Lesson]] = {}  # by message, then by reporter
+        for lesson in stored:
+            self._stored.setdefault(lesson.identity, {})[lesson.reporter] = lesson
 
     @property
     def model(self) -> Model:
@@ -37,52 +44,82 @@ class _StoreBook:
         return self._local.personal.get(user)
 
     def lesson(self, identity: str, reporter: Reporter) -> Lesson | None:
-        return self._stored.get((identity, reporter.name))
+        about = self._stored.get(identity, {})
+        if reporter.source in (Source.GUESS, Source.MAILBOX):  # They yield to anyone's word, and count once.
+            said = next((lesson for lesson in about.values() if lesson.now.source is not Source.GUESS), None)
+            return said or (self.guess(identity) if reporter is GUESSER else None)
+        names = self._local.personal.names_of(reporter.name)
+        return next((about[name] for name in names if name in about), None)
+
+    def guess(self, identity: str) -> Lesson | None:
+        return self._stored.get(identity, {}).get(GUESSER.name)
+
+    def evidence(self, identity: str) -> list[Lesson]:
+        return [one for one in self._stored.get(identity, {}).values() if one.now.source is Source.MAILBOX]
 
     def add(self, lesson: Lesson) -> None:
         self._draft.add(lesson)
-        self._stored[lesson.identity, lesson.reporter] = lesson
+        self._stored.setdefault(lesson.identity, {})[lesson.reporter] = lesson
 
     def remove(self, *old: Lesson) -> None:
         self._draft.remove(*old)
         for lesson in old:
-            self._stored.pop((lesson.identity, lesson.reporter), None)
+            del self._stored[lesson.identity][lesson.reporter]
 
 
 class Teacher:
     def __init__(self, db: Connection, local: LocalModel, writer: Writer, config: Config) -> None:
         self._db, self._local, self._writer, self._config = db, local, writer, config
         self._clock = Clock()
+        self.recent = RecentReports(db)
 
     def learn(
-        self, taught: Sequence[tuple[str, Sample]], reporter: Reporter, batch: str = ""
+        self, taught: Sequence[tuple[str, Sample]], reporter: Reporter, batch: str = "", weight: float = 1.0
     ) -> list[Result]:
         """All or none of them are stored when this returns."""
         self._config.check_labels(label for label, _ in taught)
 
         def plan(draft: Draft) -> list[Result]:
             self._admit(reporter)
-            stored = self._replaceable([sample.identity for _, sample in taught], reporter)
-            quota = self._quota_left(draft, reporter, {label for label, _ in taught})
+            run = self._run(draft, [sample for _, sample in taught], reporter, batch)
+            run.weight = weight
+            if reporter.is_bounded:
+                draft.rate = reporter.name, self._config.reports_per_hour
+                run.quota = self._quota_left(
+                    draft, reporter, {label: self._quota(label) for label, _ in taught}
+                )
             if reporter.source is Source.USER:
+                run.spare = (AGREED_QUOTAS - 1) * self._config.user_quota
                 self._local.load_personal(reporter.name)
-            run = TeachingRun(_StoreBook(self._local, draft, stored), self._clock, reporter, batch, quota)
             with draft.writing():
                 return self._local.in_turns(lambda one: run.teach(*one), taught)
 
         return self._writer.change(plan)
 
-    def _replaceable(self, identities: list[str], reporter: Reporter) -> dict[tuple[str, str], Lesson]:
-        """By message and by the name of the reporter whose word stands or falls with it."""
-        if reporter is GUESSER:  # A guess yields to anyone's word.
-            return {(lesson.identity, GUESSER.name): lesson for lesson in lessons.about(self._db, identities)}
-        with self._local.lock:
-            names = [*reversed(self._local.personal.names_of(reporter.name)), GUESSER.name]
-        found = lessons.get(self._db, [identity + name for identity in identities for name in names])
-        return {
-            (lesson.identity, GUESSER.name if lesson.reporter == GUESSER.name else reporter.name): lesson
-            for lesson in found.values()
-        }
+    def learn_evidence(
+        self, found: Sequence[tuple[Evidence, Sample]], user: str, batch: str, quota: int
+    ) -> list[Result]:
+        """From a user's mailbox, which may add `quota` lessons of each side in a month."""
+        reporter = Reporter(Source.MAILBOX, user)
+
+        def plan(draft: Draft) -> list[Result]:
+            self._admit(reporter)
+            run = self._run(draft, [sample for _, sample in found], reporter, batch)
+            run.quota = self._quota_left(draft, reporter, {evidence.label: quota for evidence, _ in found})
+            run.spare = int(quota * KEPT_FOR_NEWS)
+            with draft.writing():
+                return self._local.in_turns(lambda one: run.weigh_evidence(*one), found)
+
+        return self._writer.change(plan)
+
+    def _run(self, draft: Draft, samples: list[Sample], reporter: Reporter, batch: str) -> TeachingRun:
+        book = _StoreBook(
+            self._local, draft, lessons.about(self._db, [sample.identity for sample in samples])
+        )
+        run = TeachingRun(book, self._clock, reporter, batch, tag_at=self._config.tag_at)
+        if reporter.source in (Source.USER, Source.MAILBOX):
+            run.reports = self.recent.read([Source.USER], self._config.labels)
+        return run
 
     def _admit(self, reporter: Reporter) -> None:
         if not reporter.is_bounded:
@@ -93,25 +130,33 @@ class Teacher:
         if self._local.paused:
             raise TemporaryError("filterd is paused, and takes no reports until it resumes")
 
-    def _quota_left(self, draft: Draft, reporter: Reporter, labels: set[str]) -> Counter[str] | None:
-        """How many more lessons of each label may count in the shared model. None is no limit."""
-        if not reporter.is_bounded:
-            return None
-        draft.rate = reporter.name, self._config.reports_per_hour
-        # Measured against the administrator's lessons, which no user can add to.
-        trusted = self._local.head.by_share("count")
+    def _quota(self, label: str) -> int:
+        """Measured against the administrator's lessons, which no user can add to."""
+        trusted = self._local.head.by_share("count").get((Source.ADMINISTRATOR, label), 0)
+        return max(self._config.user_quota, int(QUOTA_OF_CLASS * trusted))
+
+    def _quota_left(self, draft: Draft, reporter: Reporter, quotas: dict[str, int]) -> Counter[str]:
+        """How many more lessons of each label may count in the shared model."""
         since = int((time.time() - QUOTA_DAYS * 86400) * 1e6)
         room: Counter[str] = Counter()
-        for label in labels:
-            most = max(
-                self._config.user_quota, int(QUOTA_OF_CLASS * trusted.get((Source.ADMINISTRATOR, label), 0))
-            )
+        for label, most in quotas.items():
             span = lessons.under_quota(reporter.name, reporter.source, label, since)
             used = lessons.count(self._db, span)
             room[label] = most - used
             if used < most:
                 draft.ceilings.append((span, used))
         return room
+
+    def _keep_away(self, found: Iterable[Lesson]) -> None:
+        """A Sieve script may have reported a move that `filterd sync` has yet to see."""
+        marks = [
+            mailbox_notes.undone(
+                str(self._config.aliases.user(lesson.reporter)), lesson.identity, lesson.now.label
+            )
+            for lesson in found
+            if lesson.now.source is Source.USER
+        ]
+        mailbox_notes.set_marks(self._db, marks)
 
     def forget(self, identities: Sequence[str], reporter: Reporter) -> list[Result]:
         """A user's or a domain's own lessons on these messages go. For the administrator, everyone's do."""
@@ -124,6 +169,7 @@ class Teacher:
                 found = [
                     lesson for lesson in found if user_of(reporter.name).covers(user_of(lesson.reporter))
                 ]
+            self._keep_away(found)
             with draft.writing():
                 draft.remove(*found)
             known = {lesson.identity for lesson in found}
@@ -136,6 +182,7 @@ class Teacher:
 
         def plan(draft: Draft) -> int:
             found = [lesson for lesson in lessons.get(self._db, keys).values() if chosen.touches(lesson)]
+            self._keep_away(lesson for lesson in found if chosen.has(lesson, lesson.now))
             with draft.writing():
                 for lesson in found:
                     draft.remove(lesson)

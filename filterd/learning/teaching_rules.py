@@ -2,15 +2,22 @@
 
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
-from filterd.bayes import Model, Personal, Weights
+import numpy as np
+
+from filterd.bayes import UNIT, Model, Personal, Weights
+from filterd.learning import agreement
+from filterd.learning.agreement import Votes
+from filterd.learning.campaigns import Report, Reports
+from filterd.learning.evidence import Evidence
 from filterd.learning.samples import Sample
 from filterd.store.lesson import Lesson, Source, Teaching
 
 MOST_EARLIER = 8
+NOTHING = Weights(0, 0)
 LONGEST_NUDGE = 1_000_000  # microseconds
 
 
@@ -46,6 +53,11 @@ class Book(Protocol):
     def lesson(self, identity: str, reporter: Reporter) -> Lesson | None:
         """The one that this reporter's word on that message would replace."""
 
+    def guess(self, identity: str) -> Lesson | None: ...
+
+    def evidence(self, identity: str) -> list[Lesson]:
+        """What was learned of that message from anyone's mailbox."""
+
     def add(self, lesson: Lesson) -> None: ...
 
     def remove(self, *old: Lesson) -> None: ...
@@ -73,6 +85,10 @@ class TeachingRun:
     reporter: Reporter
     batch: str = ""
     quota: Counter[str] | None = None  # How many more lessons of each label count in the shared model.
+    spare: int = 0  # How many beyond that if enough users agree; or, of evidence, how many must be news.
+    reports: Reports = field(default_factory=Reports)  # the users' recent ones
+    tag_at: float = 0.0
+    weight: float = 1.0  # Of each lesson. Only a guess has less.
 
     def teach(self, label: str, sample: Sample) -> Result:
         book, reporter = self.book, self.reporter
@@ -83,30 +99,79 @@ class TeachingRun:
                 return Result.UNCHANGED
         elif old and reporter.source in (Source.GUESS, Source.OUTGOING):
             return Result.UNCHANGED
-        is_shared = self.quota is None or self.quota[label] > 0
-        if not is_shared and reporter.source is Source.OUTGOING:
+        if not self._has_room(label) and reporter.source is Source.OUTGOING:
             return Result.UNCHANGED
 
-        features, earlier = sample.features, tuple[Teaching, ...]()
+        features, earlier, was = sample.features, tuple[Teaching, ...](), None
         if old:
+            was = book.model.score(features) if old.now.source is Source.MAILBOX else None
             book.remove(old)
             # The same features, so that going back to the old label restores the old counts exactly.
-            features, past = old.features, (*old.earlier, old.now)
+            features = features if np.array_equal(features, old.features) else old.features
+            past = (*old.earlier, old.now)
             earlier = past[:1] + past[1:][1 - MOST_EARLIER :]
-        elif guess := book.lesson(sample.identity, GUESSER):
+        elif guess := book.guess(sample.identity):
             book.remove(guess)
-        model, personal, private = book.model, 0, 0
-        if reporter.source is Source.USER:
-            own = book.personal(reporter.name) or Personal()
-            personal = max(1, model.personal_weight(label, features, own))
-            private = 0 if is_shared else model.weigh(label, features, own).hard
-        weights = model.weigh(label, features) if is_shared else Weights(0, 0)
-        if self.quota is not None:
-            self.quota[label] -= 1
+        if reporter is ADMINISTRATOR:
+            book.remove(*book.evidence(sample.identity))
 
-        spam_side = int(label in model.settings.spam_classes)
-        now = Teaching(
-            label, reporter.source, self.clock.tick(), self.batch, *weights, personal, private, spam_side
+        if reporter.source is Source.USER:
+            now = self._report(label, Sample(sample.identity, features), was)
+        else:
+            now = self._teaching(
+                label,
+                book.model.weigh(label, features).times(self.weight) if self._has_room(label) else NOTHING,
+            )
+        book.add(
+            lesson := Lesson(sample.identity, reporter.name, features, now, earlier, sender=sample.sender)
         )
-        book.add(Lesson(sample.identity, reporter.name, features, now, earlier, sender=sample.sender))
-        return Result.RELABELLED if old else Result.LEARNED
+        if reporter.source is Source.USER:
+            self.reports.add(Report.of(lesson))
+        return Result.RELABELLED if old and was is None else Result.LEARNED
+
+    def _report(self, label: str, sample: Sample, was: float | None) -> Teaching:
+        """It counts in full for its reporter, who alone gets what the shared counts leave out."""
+        model, features = self.book.model, sample.features
+        own = self.book.personal(self.reporter.name) or Personal()
+        votes = Votes.among(self.reports.like(features), self.reporter.name, model.settings.sign(label) > 0)
+        weights = NOTHING
+        if self._has_room(label, self.spare if votes.users >= agreement.DECISIVE else 0):
+            if votes.users > 1:
+                self.book.remove(*self.book.evidence(sample.identity))
+            weights = agreement.shared_weights(model, label, features, votes, self.tag_at, was)
+        private = (
+            0 if weights.plain == UNIT else max(0, model.weigh(label, features, own).hard - weights.hard)
+        )
+        personal = max(1, model.personal_weight(label, features, own))
+        return self._teaching(label, weights)._replace(personal=personal, private=private)
+
+    def weigh_evidence(self, evidence: Evidence, sample: Sample) -> Result:
+        """It yields to anyone's word on the message, and to any user's on its campaign."""
+        book, label, features = self.book, evidence.label, evidence.features(sample.features)
+        if book.lesson(sample.identity, self.reporter) or not self._has_room(label):
+            return Result.UNCHANGED
+        if any(report.is_spam != (label == "spam") for report in self.reports.like(features)):
+            return Result.UNCHANGED
+        if not (weights := evidence.weights(book.model, features)):
+            return Result.UNCHANGED
+        # The last of the quota is kept for mail that the model did not know already.
+        if not weights.hard and not self._has_room(label, -self.spare):
+            return Result.UNCHANGED
+        if guess := book.guess(sample.identity):
+            book.remove(guess)
+        sender = "" if evidence is Evidence.SENT else sample.sender
+        book.add(
+            Lesson(
+                sample.identity, self.reporter.name, features, self._teaching(label, weights), sender=sender
+            )
+        )
+        return Result.LEARNED
+
+    def _has_room(self, label: str, more: int = 0) -> bool:
+        return self.quota is None or self.quota[label] + more > 0
+
+    def _teaching(self, label: str, weights: Weights) -> Teaching:
+        if self.quota is not None and weights.plain:
+            self.quota[label] -= 1
+        spam_side = int(label in self.book.model.settings.spam_classes)
+        return Teaching(label, self.reporter.source, self.clock.tick(), self.batch, *weights, 0, 0, spam_side)

@@ -25,7 +25,7 @@ class Terms:
     """What one config asks of a store."""
 
     def __init__(self, config: Config) -> None:
-        self._budget, self._labels = config.budget, config.labels
+        self._budget = config.budget
         self._model: dict[str, Any] = {
             "training": config.training,
             "events": config.events,
@@ -41,21 +41,19 @@ class Terms:
         recorded = {} if is_empty else _recorded(head)
         model = self._model | recorded | {"sides": self._model["sides"] | recorded.get("sides", {})}
         fields = {"model": json.dumps(model, sort_keys=True)}
-        fields |= budget.to_record(head, self._budget, self._labels)
+        fields |= budget.to_record(head, self._budget)
         return {name: value for name, value in fields.items() if head.fields.get(name) != value}
 
     def settled(self, head: Head) -> Head:
         return replace(head, fields=head.fields | self.to_record(head))
 
     def admit(self, head: Head, steps: list[Step]) -> None:
-        """Refuse lessons that would mean something else to the others, or whose class would evict."""
-        if not (labels := {lesson.now.label for sign, lesson in steps if sign > 0}):
+        """Refuse lessons that would mean something else to the others."""
+        if not any(sign > 0 for sign, _ in steps):
             return
         head = self.settled(head)
         if grave := self._grave(_recorded(head)):
             raise Disagreement(f"{grave[0]}; {ADOPT}")
-        if crowding := self._crowding(head, labels):
-            raise Disagreement(crowding)
 
     def model_differences(self, head: Head) -> list[str]:
         recorded = _recorded(self.settled(head))
@@ -76,8 +74,6 @@ class Terms:
                 f"budget is {ours} here, but the store keeps its {theirs}; "
                 f"mend the config, or run `filterd budget {ours}`"
             )
-        if crowding := self._crowding(head, set(self._labels)):
-            found.append(crowding)
         return found
 
     def adopt(self, db: Connection) -> None:
@@ -97,16 +93,6 @@ class Terms:
     def _unlike(self, recorded: dict[str, Any], name: str) -> list[str]:
         ours, theirs = self._model[name] or "unset", recorded[name] or "unset"
         return [f"{name} is {ours} here, but {theirs} in the store"] if ours != theirs else []
-
-    @staticmethod
-    def _crowding(head: Head, labels: set[str]) -> str:
-        new = labels - budget.classes(head)
-        if not new or budget.needed(head, new) <= budget.total(head):
-            return ""
-        return (
-            f"a share for the new class {', '.join(sorted(new))} would evict other lessons; "
-            "run `filterd budget` to make room, or `filterd budget SIZE` to raise the budget"
-        )
 
 
 def _recorded(head: Head) -> dict[str, Any]:

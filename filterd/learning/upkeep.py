@@ -10,9 +10,10 @@ from filterd.learning import alarms
 from filterd.learning.local_model import LocalModel
 from filterd.learning.recorder import FLUSH_SECONDS, Recorder
 from filterd.learning.writer import Writer
-from filterd.store import journal, maintenance, redis_admin, replicas
+from filterd.store import journal, mailbox_notes, maintenance, redis_admin, replicas
 from filterd.store.connection import Connection
 from filterd.store.head import StoreUnusable
+from filterd.store.lesson import Source
 from filterd.telemetry import log, metrics
 
 RETRY_SECONDS = 0.25
@@ -85,7 +86,9 @@ class Upkeep:
         metrics.features.set(size)
         metrics.lessons.set(ham, "ham")
         metrics.lessons.set(spam, "spam")
-        metrics.budget_used.set(max((share.used / share.allowed for share in shares), default=0))
+        # The mailboxes' shares are meant to be full.
+        fullness = (share.used / share.allowed for share in shares if share.source is not Source.MAILBOX)
+        metrics.budget_used.set(max(fullness, default=0))
         metrics.lag.set(local.confirmed)
         metrics.paused.set(local.paused)
         metrics.store_up.set(lost or not self.fault)
@@ -129,6 +132,13 @@ class Upkeep:
         used, most = redis_admin.memory(self._db)
         metrics.redis_used.set(used)
         metrics.redis_max.set(most)
+        last = mailbox_notes.last_pass(self._db)
+        metrics.sync_time.set(last.time)
+        metrics.sync_seconds.set(last.seconds)
+        metrics.sync_mailboxes.set(last.mailboxes - last.unreadable, "read")
+        metrics.sync_mailboxes.set(last.unreadable, "unreadable")
+        for what, count in last.totals.items():
+            metrics.synced.set(count, what)
 
     def _every(self, seconds: float, job: Callable[[], None], stage: str) -> None:
         while not self._stopping.wait(seconds):

@@ -14,7 +14,7 @@ from filterd.learning.local_model import LocalModel
 from filterd.learning.terms import Terms
 from filterd.store import history, lessons, replicas, tables
 from filterd.store.connection import Connection, StoreFull
-from filterd.store.head import TERMS, Head
+from filterd.store.head import TERMS, Head, read_head
 from filterd.store.lesson import Lesson, Step, removals
 from filterd.telemetry import metrics
 
@@ -137,6 +137,9 @@ class Writer:
             head = self.head
             self.evicted += evicted
             metrics.evictions.inc(by=evicted)
+            # The tables shrink only when they are folded, and until then too much would go.
+            if tables.is_due(head, self.limit(head), bulk=True):
+                head = self._fold()
 
     def _plan_eviction(self, draft: Draft) -> int:
         over = (share for share in self.shares(self._local.head) if share.used > share.allowed)
@@ -157,4 +160,11 @@ class Writer:
 
     def fold_if_due(self, head: Head, bulk: bool = False) -> None:
         if tables.is_due(head, self.limit(head), bulk):
-            tables.fold(self._db)
+            head = self._fold()
+            with self._turn:
+                self._evict(head)  # Only now is it known how much the tables have grown.
+
+    def _fold(self) -> Head:
+        tables.fold(self._db)
+        self.head = read_head(self._db)
+        return self.head

@@ -17,8 +17,8 @@ def for_server(cert: Path | None, key: Path | None) -> ssl.SSLContext | None:
     return context
 
 
-def for_client(authorities: Path | None) -> ssl.SSLContext:
+def for_client(authorities: Path | None, setting: str = "relay_ca") -> ssl.SSLContext:
     try:
         return ssl.create_default_context(cafile=authorities)
     except OSError as error:
-        raise InputError(f"cannot use relay_ca {authorities}: {error.strerror}") from None
+        raise InputError(f"cannot use {setting} {authorities}: {error.strerror}") from None

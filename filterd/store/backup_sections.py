@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, NamedTuple
 
-from filterd.store import held_backup, senders
+from filterd.store import held_backup, mailbox_notes, senders
 from filterd.store.connection import Connection
 
 
@@ -19,6 +19,7 @@ class Section(NamedTuple):
 SECTIONS: dict[str, Section] = {
     "senders": Section(senders.dump, senders.load),
     "held": Section(held_backup.dump, held_backup.load),
+    "mailboxes": Section(mailbox_notes.dump, mailbox_notes.load),
 }
 
 

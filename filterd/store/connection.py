@@ -48,6 +48,10 @@ class Keys(NamedTuple):
     history_features: str
     history_index: str
     history_sizes: str
+    ledgers: str
+    sweeps: str
+    marks: str
+    last_pass: str
 
     @classmethod
     def under(cls, prefix: str, space: str = "") -> "Keys":

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from filterd.store.connection import Connection
 from filterd.store.errors import StoreUnusable as StoreUnusable
 
-FORMAT = 1
+FORMAT = 2  # A store keeps format 1 until it holds a lesson from a mailbox.
 # The fields in which the store records the settings that its users must share.
-TERMS = ("budget", "budget_before", "classes", "model")
+TERMS = ("budget", "budget_before", "model")
 
 
 class StoreLost(StoreUnusable):

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 Features = NDArray[np.uint32]
 
 REVISION_BYTES = 16
+# What Redis spends on each feature, and on a lesson's JSON and index entries. Stored totals rest on these.
+BYTES_IN_LESSON, BYTES_IN_TABLE, BYTES_OF_ENTRIES = 5, 14, 900
 _LENGTH = struct.Struct("<I")
 
 
@@ -23,6 +25,7 @@ class Source(StrEnum):
     TRAP = "trap"
     OUTGOING = "outgoing"
     GUESS = "guess"
+    MAILBOX = "mailbox"
 
 
 class Teaching(NamedTuple):
@@ -35,7 +38,7 @@ class Teaching(NamedTuple):
     plain: int  # 0 if it was past the reporter's quota
     hard: int
     personal: int  # how strongly it moves the reporter's next copy
-    private: int = 0  # its hard weight for the reporter alone, when the shared tables left it out
+    private: int = 0  # the hard weight for the reporter alone: what the shared tables left out
     spam_side: int = 0  # 1 if the label counted as spam, for when the config no longer names it
 
 
@@ -56,9 +59,12 @@ class Lesson:
 
     @property
     def cost(self) -> int:
-        """Bytes charged to the budget: the most it can take, which is when no other lesson shares a feature."""
-        in_lesson, in_table, entries = 5, 14, 900
-        return len(self.features) * (in_lesson + in_table) + entries + 8 * len(self.reporter)
+        """The most bytes that it can take, which is when no other lesson shares a feature. The head sums these."""
+        return (
+            len(self.features) * (BYTES_IN_LESSON + BYTES_IN_TABLE)
+            + BYTES_OF_ENTRIES
+            + 8 * len(self.reporter)
+        )
 
     def encode(self) -> bytes:
         # The revision comes first, where the commit script can read it.

@@ -134,7 +134,8 @@ def commit(
             reporters[f"{lesson.now.label}\t{lesson.reporter}"] += sign * lesson.cost
     added = sum(sign > 0 for sign, _ in steps)
     plan = {
-        "format": FORMAT,
+        "readable": FORMAT,
+        "format": FORMAT if any(map(_is_from_mailbox, steps)) else 1,
         "epoch": epoch,
         "change_id": change_id or random_id(),
         "expected": expected,
@@ -161,6 +162,10 @@ def commit(
             "part of the store is missing from Redis; run `filterd restore` or `filterd reset`"
         )
     return Head.parse(reply[0])
+
+
+def _is_from_mailbox(step: Step) -> bool:
+    return any(teaching.source is Source.MAILBOX for teaching in (*step.lesson.earlier, step.lesson.now))
 
 
 def announce(db: Connection) -> None:

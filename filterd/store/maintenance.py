@@ -8,7 +8,17 @@ from typing import BinaryIO
 
 from filterd.errors import InputError, TemporaryError
 from filterd.store import backup as backup_file
-from filterd.store import backup_sections, columns, held, journal, lessons, redis_admin, replicas, tables
+from filterd.store import (
+    backup_sections,
+    columns,
+    held,
+    journal,
+    lessons,
+    mailbox_notes,
+    redis_admin,
+    replicas,
+    tables,
+)
 from filterd.store.connection import Connection
 from filterd.store.head import Head, StoreLost, StoreUnusable, read_head, write_fields
 from filterd.store.lesson import Lesson, Step
@@ -69,6 +79,7 @@ def restore(
 def reset(db: Connection) -> None:
     with Staging(db) as staging:
         staging.switch()
+    mailbox_notes.drop_ledgers(db)
     accept_loss(db)
 
 

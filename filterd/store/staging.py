@@ -8,7 +8,7 @@ from typing import Self
 from filterd.errors import TemporaryError
 from filterd.store import lessons, replicas, tables
 from filterd.store.connection import Connection
-from filterd.store.head import FORMAT, Head, read_head
+from filterd.store.head import Head, read_head
 from filterd.store.lesson import Lesson, Step, removals
 from filterd.store.snapshot import Edits
 
@@ -74,7 +74,7 @@ class Staging:
         staged = read_head(self._db)
         if staged.position != self._head.position:
             raise self._lost()
-        arguments = live_id, staged.position.epoch, FORMAT, *chain(*(fields or {}).items())
+        arguments = live_id, staged.position.epoch, staged.number("format"), *chain(*(fields or {}).items())
         with replicas.confirmed(self._live, REPLICA_ROUNDS) as live:
             return bool(live.run("switch", *arguments, flags="allow-oom", more_keys=self._db.keys))
 

@@ -76,6 +76,10 @@ class Gauge(Metric):
             board.rows[worker][cell] = 0
 
 
+class StoredCounter(Gauge):
+    """A count that another process keeps in the store, and that workers only copy."""
+
+
 class Histogram(Metric):
     def __init__(self, name: str, about: str, bounds: Sequence[float], **labels: Iterable[str]) -> None:
         self.bounds = bounds

@@ -32,7 +32,7 @@ class _Collector:
                         histogram.add_sample(metric.name + "_sum", {}, totals[at])
                 yield histogram
                 continue
-            kind = GaugeMetricFamily if isinstance(metric, Gauge) else CounterMetricFamily
+            kind = GaugeMetricFamily if type(metric) is Gauge else CounterMetricFamily
             family = kind(metric.name, metric.about, labels=metric.labels)
             for labels, at in metric.cells.items():
                 family.add_metric(labels, metric.value(*labels) if isinstance(metric, Gauge) else totals[at])

@@ -2,7 +2,7 @@
 
 import time
 
-from filterd.telemetry.cells import Counter, Gauge, Histogram
+from filterd.telemetry.cells import Counter, Gauge, Histogram, StoredCounter
 
 # How often a worker hears from Redis when nothing changes.
 POLL_SECONDS = 0.5
@@ -92,3 +92,16 @@ held = Gauge("held_messages", "Held messages, once for each recipient.")
 held_used = Gauge("held_used_ratio", "How much of `held_size` is used. At 1, no more mail is held.")
 redis_used = Gauge("redis_used_bytes", "Memory that Redis uses.")
 redis_max = Gauge("redis_max_bytes", "Redis's `maxmemory`, or 0 if it has none.")
+
+sync_time = Gauge("sync_last_pass_timestamp_seconds", "When the last pass of `filterd sync` ended, or 0.")
+sync_seconds = Gauge("sync_last_pass_duration_seconds", "How long that pass took.")
+sync_mailboxes = Gauge(
+    "sync_mailboxes",
+    "Mailboxes in that pass, by whether all of each could be read.",
+    state=("read", "unreadable"),
+)
+synced = StoredCounter(
+    "sync_messages_total",
+    "Messages that `filterd sync` has learned from a move into or out of Junk, or as evidence, or has swept.",
+    what=("junked", "rescued", "kept", "answered", "sent", "left_in_junk", "swept"),
+)

@@ -3,9 +3,10 @@
 import random
 from itertools import accumulate, product
 
+import numpy as np
 import pytest
 
-from filterd.bayes import UNIT, Model, Personal, PersonalLesson, Settings
+from filterd.bayes import UNIT, Model, Personal, PersonalLesson, Settings, calibration
 from filterd.tokens import Tokenizer
 
 tokenizer = Tokenizer()
@@ -137,3 +138,18 @@ def test_a_report_reaches_the_next_issue_and_not_a_forger_of_its_sender(mail):
         issue("Someone <else@other.invalid>", "ham", "one", "two"), user
     )
     assert model.score(unrelated, user) < TAG_AT
+
+
+def test_a_score_above_zero_rises_with_ham_from_mailboxes_and_its_parts_still_add_up():
+    parts = np.array([3.0, -1.0])
+    assert calibration.lifted((2.0, lambda: parts), 0)[0] == 2
+    assert calibration.lifted((-2.0, lambda: -parts), 500)[0] == -2
+    for score, expected in (0.5, 1.0), (2.0, 3.5), (20.0, 21.5):
+        lifted, contributions = calibration.lifted((score, lambda score=score: parts * score / 2), 50)
+        assert lifted == pytest.approx(expected) == contributions().sum()
+
+
+def test_a_script_with_scarce_ham_is_believed_less_until_it_has_more():
+    assert calibration.credit(1000 * UNIT, 2000 * UNIT) == 1
+    scarce, plenty = (calibration.credit(ham * UNIT, 20 * ham * UNIT) for ham in (1000, 1_000_000))
+    assert scarce < 0.3 and plenty > 0.95

@@ -48,7 +48,7 @@ def test_a_large_import_gives_the_model_that_single_lessons_give(new_site, open_
 
 
 def test_train_says_when_it_evicts(new_site, trained_state):
-    new_site.configure(budget="500KB")
+    new_site.configure(budget="150KB")
     assert "evicted" in new_site.run("train", "--spam", trained_state / "spam").out
 
 

@@ -148,7 +148,8 @@ tests:
     interval: 1m
     input_series:
       - {series: 'up{job="filterd"}', values: 1x90}
-      - {series: 'filterd_corrections_total{job="filterd", mistake="false_positive"}', values: 0x19 8x39 10+5x40}
+      - {series: 'filterd_corrections_total{job="filterd", mistake="false_positive"}', values: 0x19 4x39 5x40}
+      - {series: 'filterd_sync_messages_total{job="filterd", what="rescued"}', values: 0x19 4x39 5+5x40}
       - {series: 'filterd_messages_total{job="filterd", verdict="ham"}', values: 0+100x100}
     promql_expr_test:
       - {expr: *firing, eval_time: 55m, exp_samples: []}
@@ -182,6 +183,25 @@ tests:
     promql_expr_test:
       - {expr: *firing, eval_time: 25m, exp_samples: []}
       - {expr: *firing, eval_time: 32m, exp_samples: [{labels: '{alertname="FilterdHeldNearlyFull"}', value: 1}]}
+
+  - name: FilterdSyncStalled
+    interval: 1m
+    input_series:
+      - {series: 'up{job="filterd"}', values: 1x800}
+      - {series: 'filterd_sync_last_pass_timestamp_seconds{job="filterd"}', values: 0x399 24000x400}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 390m, exp_samples: []}
+      - {expr: *firing, eval_time: 750m, exp_samples: []}
+      - {expr: *firing, eval_time: 770m, exp_samples: [{labels: '{alertname="FilterdSyncStalled"}', value: 1}]}
+
+  - name: FilterdSyncUnreadable
+    interval: 1m
+    input_series:
+      - {series: 'up{job="filterd"}', values: 1x90}
+      - {series: 'filterd_sync_mailboxes{job="filterd", state="unreadable"}', values: 0x9 2x80}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 60m, exp_samples: []}
+      - {expr: *firing, eval_time: 75m, exp_samples: [{labels: '{alertname="FilterdSyncUnreadable"}', value: 1}]}
 
   - name: FilterdBudgetEvicting
     interval: 1m

@@ -15,12 +15,14 @@ import pytest
 
 from filterd.daemon import supervisor, worker
 from tests.support import mail
+from tests.support.maildirs import Maildirs, stamped
 from tests.support.processes import FILTERD, Site, environment, eventually, processes_in
 from tests.support.servers import DEPLOY, open_folder
 
 SYSTEMD = DEPLOY.parent / "systemd"
 SERVICE, BACKUP = SYSTEMD / "filterd.service", SYSTEMD / "filterd-backup.service"
 DIGEST = SYSTEMD / "filterd-digest.service"
+SYNC = SYSTEMD / "filterd-sync.service"
 NOBODY = pwd.getpwnam("nobody")
 
 
@@ -66,7 +68,7 @@ def service_site(sink, trained_state):
 
 @pytest.mark.parametrize("drop_in", [None, "outside-redis.conf"])
 def test_the_units_verify_and_rate_two_or_better(tmp_path, drop_in):
-    units = [tmp_path / unit.name for unit in (SERVICE, BACKUP, DIGEST, *SYSTEMD.glob("*.timer"))]
+    units = [tmp_path / unit.name for unit in (SERVICE, BACKUP, DIGEST, SYNC, *SYSTEMD.glob("*.timer"))]
     for unit in units:
         unit.write_text(relocated(SYSTEMD / unit.name))
     if drop_in:
@@ -167,3 +169,22 @@ def test_the_backup_keeps_the_newest_and_removes_nothing_when_it_fails(service_s
     *kept, new, other = sorted(folder.glob("*.backup"))
     assert kept == old[-2:] and other.name == "before-upgrade.backup" and not new.stat().st_mode & 0o077
     assert "120" in service_site.run("restore", new, "--replace").out
+
+
+def test_a_pass_as_its_unit_runs_it_leaves_nothing_to_root(service_site):
+    boxes = Maildirs(service_site.folder / "mail")
+    for copy, user in enumerate(["ann", "bob", "cat"]):
+        boxes.put(user, stamped(mail.ham(500, copy=copy), "ham"), ".Junk")
+    boxes.put("dan", stamped(mail.ham(500, copy=9), "ham"))
+    subprocess.run(["chown", "-R", "mail:", boxes.top], check=True)
+    subprocess.run(["chmod", "-R", "go=", boxes.top], check=True)
+    service_site.configure(maildirs=boxes.pattern, sweep=True)
+    kept = "".join(f",+{name[4:].lower()}" for name in values(SYNC, "CapabilityBoundingSet")[0].split())
+    limits = ["setpriv", "--no-new-privs", f"--bounding-set=-all{kept}", "--inh-caps=-all"]
+    sandbox = [sys.executable, Path(__file__).with_name("sandbox.py"), SYNC]
+    env = environment(FILTERD_CONFIG=str(service_site.config))
+    subprocess.run([*limits, *sandbox, *shlex.split(values(SYNC, "ExecStart")[0])], env=env, check=True)
+    assert len(boxes.held("dan", ".Junk")) == 1 and {path.owner() for path in boxes.top.rglob("*")} == {
+        "mail"
+    }
+    assert {path.owner() for path in (service_site.folder / "state").rglob("*")} == {"nobody"}

@@ -92,7 +92,7 @@ def test_a_guess_yields_to_a_report_whichever_comes_first(open_engine, user):
 
 
 def test_a_flood_of_guesses_evicts_only_guesses(open_engine):
-    engine = open_engine(budget="1MB")
+    engine = open_engine(budget="100KB")
     engine.learn(mail.spam(0), "spam")
     engine.teacher.learn([("spam", engine.sample(mail.spam(n))) for n in range(1, 40)], GUESSER)
     kept = {share.source: share.lessons for share in engine.writer.shares(engine.writer.head)}

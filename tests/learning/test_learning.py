@@ -12,6 +12,7 @@ from filterd import InputError, TemporaryError
 from filterd.config import load
 from filterd.learning import resizing
 from filterd.learning.selection import Selection
+from filterd.learning.teacher import AGREED_QUOTAS
 from filterd.learning.teaching_rules import ADMINISTRATOR
 from filterd.mail.envelope import Envelope
 from filterd.store import columns, lessons, maintenance, tables
@@ -90,7 +91,7 @@ def test_random_teaching_from_several_processes_leaves_every_copy_equal(open_eng
     counted = Counter(
         (x.reporter, x.now.label) for x in Selection(source="user").find(fresh.db) if x.now.plain
     )
-    assert max(counted.values()) <= 4
+    assert max(counted.values()) <= 4 * AGREED_QUOTAS
 
 
 def train(engine, numbers, batch=""):
@@ -137,7 +138,7 @@ def test_an_undone_import_stays_undone_even_where_it_had_been_overruled(open_eng
 
 
 def test_a_flood_evicts_only_its_own_oldest_and_the_store_stays_in_budget(open_engine):
-    engine = open_engine(budget="3MB")
+    engine = open_engine(budget="1MB")
     train(engine, range(40))
     administrators = {lesson.revision for lesson in Selection(source="administrator").find(engine.db)}
     engine.learn(mail.spam(500), "spam", "alice@example.org")
@@ -150,13 +151,13 @@ def test_a_flood_evicts_only_its_own_oldest_and_the_store_stays_in_budget(open_e
         len(administrators) == 80 and len([*Selection(reporters={"alice@example.org"}).find(engine.db)]) == 1
     )
     kept = len([*Selection(reporters={"mallory@example.org"}).find(engine.db)])
-    assert 0 < kept == 600 - engine.writer.evicted < 100
+    assert 0 < kept == 600 - engine.writer.evicted < 200
     assert engine.forget(mail.message("topic1000", 0)) == "unknown"
     assert engine.forget(mail.message("topic1599", 0)) == "forgotten"
     with engine.db.client() as client:
-        assert sum(client.memory_usage(key, samples=0) for key in client.scan_iter()) < 3 << 20
+        assert sum(client.memory_usage(key, samples=0) for key in client.scan_iter()) < 1 << 20
     assert maintenance.verify(engine.db)[1] == []
-    assert open_engine().writer.limit(engine.writer.head) == 3 << 20
+    assert open_engine().writer.limit(engine.writer.head) == 1 << 20
 
 
 def test_forgetting_and_eviction_work_when_redis_is_full(open_engine):

@@ -120,7 +120,7 @@ def test_tables_load_whole_in_the_middle_of_a_fold(open_engine, monkeypatch):
 
 
 def test_a_store_of_a_newer_format_is_refused(shared_site, redis, trained_state):
-    redis.client.hset("filterd:{filterd}:meta", "format", 2)
+    redis.client.hset("filterd:{filterd}:meta", "format", 99)
     for command in (
         ["status"],
         ["reset", "--yes"],

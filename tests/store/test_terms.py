@@ -19,24 +19,24 @@ def teach(site, label="spam", number=500, status=0):
 
 def forget_terms(redis):
     """As in a store of the first release."""
-    redis.client.hdel(META, "budget", "classes", "model")
+    redis.client.hdel(META, "budget", "model")
 
 
 @pytest.mark.parametrize("recorded", [True, False])
 def test_a_smaller_budget_evicts_only_when_confirmed(shared_site, redis, recorded):
     if not recorded:
         forget_terms(redis)
-    shared_site.configure(budget="500KB")
+    shared_site.configure(budget="300KB")
     daemon = shared_site.serve()
     assert "the store keeps its 1GB" in teach(shared_site).err
     assert daemon.report(mail.attached(NEWS)).startswith("250")
-    assert daemon.metric("settings_differ") == 1 and "filterd budget 500KB" in daemon.log
-    assert "would go" in shared_site.run("budget", "500KB", status=1).out
+    assert daemon.metric("settings_differ") == 1 and "filterd budget 300KB" in daemon.log
+    assert "would go" in shared_site.run("budget", "300KB", status=1).out
     assert count(shared_site) == 122
 
-    shared_site.run("budget", "500KB", "--yes")
+    shared_site.run("budget", "300KB", "--yes")
     status = shared_site.status()
-    assert 0 < sum(status["lessons"].values()) < 122 and status["budget_bytes"] == 500 << 10
+    assert 0 < sum(status["lessons"].values()) < 122 and status["budget_bytes"] == 300 << 10
     eventually(lambda: daemon.metric("settings_differ") == 0)
 
 
@@ -50,23 +50,18 @@ def test_a_config_raises_the_budget_but_does_not_undo_the_command(shared_site):
 
 
 def test_a_restore_makes_room_for_all_that_it_brings(new_site, trained_state):
-    new_site.configure(budget="500KB")
+    new_site.configure(budget="300KB")
     assert "raised the budget" in new_site.run("restore", trained_state / "backup").out
     teach(new_site)
-    assert count(new_site) == 121 and "budget is 500KB here" in new_site.status()["alarms"][0]
+    assert count(new_site) == 121 and "budget is 300KB here" in new_site.status()["alarms"][0]
 
 
-def test_a_new_class_takes_its_share_of_a_full_store_only_when_confirmed(shared_site):
-    shared_site.run("budget", "500KB", "--yes")
-    full = count(shared_site)
+def test_a_new_class_evicts_nothing_while_there_is_room(shared_site):
+    shared_site.run("budget", "800KB")
     shared_site.configure(classes={"phishing": "spam", "news": "ham"})
     daemon = shared_site.serve()
-    assert daemon.report(mail.attached(NEWS)).startswith("250")
-    assert daemon.report(mail.attached(mail.spam(700)), "phishing").startswith("451")
-    assert count(shared_site) == full + 1 and daemon.metric("settings_differ") == 1
-    shared_site.run("budget", "--yes")
     assert daemon.report(mail.attached(mail.spam(700)), "phishing").startswith("250")
-    assert count(shared_site) < full
+    assert count(shared_site) == 121 and daemon.metric("settings_differ") == 0
 
 
 @pytest.mark.parametrize("setting", [{"training": "textbook"}, {"classes": {"offers": "ham"}}])

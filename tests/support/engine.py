@@ -24,4 +24,4 @@ class OpenEngine(Engine):
 
     def record(self, checked):
         """As the history would keep it, with its features."""
-        return outcomes._record(self.app._parts, checked, Fate("smtp")), checked.mail.reading.features
+        return outcomes.record_of(self.app._parts, checked, Fate("smtp")), checked.mail.reading.features

@@ -196,7 +196,7 @@ class Dovecot:
         self.folder, self.imap, self.lmtp = open_folder(), free_port(), free_port()
         self._process = None
 
-    def start(self, daemon=None, auth_socket=None, mailboxes="maildir", sieve="junk.sieve"):
+    def start(self, daemon=None, auth_socket=None, mailboxes="maildir", sieve="junk.sieve", more=""):
         """It files spam in Junk. It reports no moves to `daemon`; a MailSite does."""
         folder = self.folder
         (folder / "mail").mkdir()
@@ -238,6 +238,7 @@ service lmtp {{
   }}
 }}
 {postfix}
+{more}
 """)
         self._process = subprocess.Popen(["dovecot", "-F", "-c", folder / "dovecot.conf"])
         eventually(lambda: listens(self.imap) and listens(self.lmtp))

@@ -3,7 +3,7 @@
 local plan, steps = cjson.decode(ARGV[1]), ARGV[2]
 local epoch, previous, change, format = unpack(redis.call('HMGET', meta, 'epoch', 'tag', 'change', 'format'))
 
-if format and tonumber(format) > plan.format then return {'head', redis.call('HGETALL', meta)} end
+if format and tonumber(format) > plan.readable then return {'head', redis.call('HGETALL', meta)} end
 if redis.call('HEXISTS', meta, 'lost') == 1 then return {'lost'} end
 if (epoch or '') ~= plan.epoch then return {'conflict'} end
 if not epoch and redis.call('EXISTS', lessons, catalog, tables, journal) > 0 then return {'damaged'} end
@@ -24,7 +24,8 @@ redis.call('ZCARD', reporters)
 
 change = (change or 0) + 1
 redis.call('XADD', journal, change .. '-0', 'previous', previous or '', 'tag', plan.change_id, 'steps', steps)
-redis.call('HSET', meta, 'format', plan.format, 'epoch', epoch or plan.change_id, 'change', change, 'tag', plan.change_id,
+redis.call('HSET', meta, 'format', math.max(plan.format, tonumber(format or 1)),
+  'epoch', epoch or plan.change_id, 'change', change, 'tag', plan.change_id,
   'previous', previous or '')
 redis.call('HINCRBY', meta, 'journal_bytes', #steps)
 for name, value in pairs(plan.fields) do redis.call('HSET', meta, name, value) end

@@ -1,7 +1,7 @@
 -- Put a staged model in the place of the live one, at once. The staged keys follow ours in KEYS.
 -- ARGV: the live change ID that the caller expects, or "any"; then the new epoch and format; then fields to set.
 if ARGV[1] ~= 'any' and (redis.call('HGET', meta, 'tag') or '') ~= ARGV[1] then return 0 end
-local settings = {'paused', 'budget', 'budget_before', 'classes', 'model'}
+local settings = {'paused', 'budget', 'budget_before', 'model'}
 local kept = redis.call('HMGET', meta, unpack(settings))
 local half = #KEYS / 2
 for i = 1, half do
