@@ -47,7 +47,7 @@ processes.set_forkserver_preload(["filterd.app", "tests.support.processes"])
 
 def next_hop(port, ledger):
     """Notes each message in a file before its 250, so that being killed loses nothing that it accepted."""
-    sink, file = Sink(port), os.open(ledger, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+    file = os.open(ledger, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 
     class Ledger:
         def append(self, delivery):
@@ -57,7 +57,12 @@ def next_hop(port, ledger):
             digest = sha256(mail.unstamped(raw)).hexdigest()
             os.write(file, "".join(f"{digest} {to} {way}\n" for to in delivery.recipients).encode())
 
-    sink.deliveries = Ledger()
+    class RecordingSink(Sink):
+        def serve_forever(self, *args):
+            self.deliveries = Ledger()  # Before the first connection, or a message could go unnoted.
+            super().serve_forever(*args)
+
+    RecordingSink(port)
     signal.pause()
 
 
