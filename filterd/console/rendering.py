@@ -45,3 +45,9 @@ templates.filters |= {
     "points": points,
     "number": "{:,}".format,
 }
+
+
+def compile_templates() -> None:
+    """So that no visitor waits for it."""
+    for name in templates.list_templates():
+        templates.get_template(name)

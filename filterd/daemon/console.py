@@ -14,6 +14,7 @@ import uvicorn
 from filterd.app import ADMINISTRATOR, App
 from filterd.app.sessions import link_to
 from filterd.console.checkup import Checkup, Examine
+from filterd.console.rendering import compile_templates
 from filterd.console.site import Site
 from filterd.daemon import sockets, worker
 from filterd.errors import FilterdError
@@ -35,6 +36,7 @@ async def work(
 ) -> None:
     """Serve until the supervisor closes its end, or dies."""
     app, stopping = worker.new_app(kit), asyncio.Event()
+    compile_templates()
     # uvicorn's own log would quote addresses, and some have a token in them.
     logging.getLogger("uvicorn").addHandler(logging.NullHandler())
     settings = uvicorn.Config(
