@@ -64,7 +64,7 @@ class Logins:
             login = address.local
         endpoint, starts_with_tls = config.console_imap
         is_private = endpoint.is_loopback and not starts_with_tls
-        context = None if is_private else tls.for_client(config.console_imap_ca)
+        context = None if is_private else tls.for_client(config.imap_ca, "imap_ca")
         try:
             return imap_login.accepts(endpoint, context, not starts_with_tls, login, password, client)
         except TemporaryError:

@@ -167,7 +167,7 @@ class Config:
     imap_users: Path | None = setting("Mailboxes", v.path, None,
         "File with a user on each line. With it the login is a master user, and reads their mailboxes.")
     imap_ca: Path | None = setting("Mailboxes", v.path, None,
-        "PEM file of the authorities trusted for the IMAP server. Unset, the system's.")
+        "PEM file of the authorities trusted for the IMAP server, here and in `console_imap`. Unset, the system's.")
     sweep: bool = setting("Mailboxes", v.boolean, False,
         "Have `filterd sync` move to Junk the unread copies, under two days old, of what was reported as spam.")
 
@@ -193,8 +193,6 @@ class Config:
     console_imap: ImapServer | None = setting("Console", v.or_off(v.imap_server), None,
         "The server that checks users' passwords: `imaps://HOST`, or `imap://HOST`, with STARTTLS except on "
         "loopback. Unset, only staff can log in.")
-    console_imap_ca: Path | None = setting("Console", v.path, None,
-        "PEM file of the authorities trusted for that server. Unset, the system's.")
     console_domain: str | None = setting("Console", v.domain, None,
         "The users' domain, if that server's logins are bare names or it ignores a login's domain.")
 

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from filterd.app import Verdict
 from filterd.app.history_summary import Traffic
+from filterd.app.sweeping import RETURNED, SWEPT
 
 KINDS = ("delivered", "marked", "stopped")  # from the bottom of a column up
 _STOPPED = ("hold", "quarantine", "reject")
+_MOVES = (SWEPT, RETURNED)  # These records are about mail that has been counted.
 
 
 class Column(NamedTuple):
@@ -46,7 +48,7 @@ def by_day(traffic: Traffic, today: date, days: int) -> Chart:
 def _chart(traffic: Traffic, starts: list[float], label: str) -> Chart:
     columns = [Column(datetime.fromtimestamp(start).strftime(label), Counter()) for start in starts]
     for (moment, verdict, action), count in traffic.counts.items():
-        if after := bisect_right(starts, moment):
+        if action not in _MOVES and (after := bisect_right(starts, moment)):
             kind = "stopped" if action in _STOPPED else "marked" if verdict == Verdict.SPAM else "delivered"
             columns[after - 1].counts[kind] += count
     return Chart(columns)

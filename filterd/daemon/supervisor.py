@@ -70,8 +70,8 @@ def serve(config: Config, reread: Callable[[], Config], examine: Examine, print_
         alias_files.read(file)
     count = config.workers or len(os.sched_getaffinity(0))
     endpoints = sockets.wanted(config)
-    if config.console_imap_ca:
-        tls.for_client(config.console_imap_ca)
+    if config.console_listen and config.console_imap and config.imap_ca:
+        tls.for_client(config.imap_ca, "imap_ca")
     if config.feedback_passwords:
         passwords.read(config.feedback_passwords)
     kit = worker.Kit(

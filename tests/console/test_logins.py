@@ -95,7 +95,7 @@ def test_a_server_that_ignores_domains_lets_nobody_into_another(open_console, im
 
 @pytest.mark.parametrize("url", ["imaps://localhost:{0.imaps}", "imap://127.1:{0.imap}"])
 def test_the_certificate_is_verified(open_console, imap, url):
-    assert whom(open_console(console_imap=url.format(imap), console_imap_ca=imap.ca), ANN).names == (ANN,)
+    assert whom(open_console(console_imap=url.format(imap), imap_ca=imap.ca), ANN).names == (ANN,)
     assert whom(open_console(console_imap=url.format(imap)), ANN) == 503
 
 

@@ -4,6 +4,8 @@ import base64
 import re
 import time
 
+import numpy as np
+
 from filterd.app import ADMINISTRATOR, Actor, HistoryQuery, LessonQuery
 from filterd.app.audit import COMMAND, Who
 from filterd.console.pages import mail as mail_pages
@@ -95,6 +97,10 @@ def test_the_overview_counts_each_kind(open_console):
     console = open_console(hold_at=500)
     for raw in mail.ham(100), mail.ham(101), mail.ham(102), mail.spam(100), mail.spam(101), mail.GTUBE:
         receive(console.app, raw, ANN)
+    record = console.app.history.search(ADMINISTRATOR, HistoryQuery()).items[0]
+    swept = record._replace(id=history.new_ids(1)[0], action="sweep")
+    history.add(console.app._parts.db, [(swept, np.zeros(0, np.uint32))], 1 << 30)
+    assert "Moved to Junk later" in console.user(ANN).read("/mail")
     page = console.staff("boss").read("/overview")
     assert "Messages in 24 hours 6 Spam among them 3 50% Held now 1 Lessons 60" in page
     assert time.strftime("%m-%d 3 2 1") in page

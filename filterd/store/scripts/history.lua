@@ -77,8 +77,11 @@ if verb == 'add' then
     end
   end
 elseif verb == 'rewrite' then
-  for i = 2, #ARGV, 2 do replace(ARGV[i], ARGV[i + 1]) end
-  if sizes[1] then redis.call('HINCRBY', history_sizes, 'rewrites', 1) end
+  for i = 2, #ARGV, 2 do
+    replace(ARGV[i], ARGV[i + 1])
+    -- Those who keep a summary notice a record that has gone, but not one that has changed.
+    if sizes[1] and ARGV[i + 1] ~= '' then redis.call('HINCRBY', history_sizes, 'rewrites', 1) end
+  end
 else
   more = 1
   for _ = 1, 200 do
