@@ -25,7 +25,7 @@ from tests.support.processes import Redis
 
 USERS = [f"person{number}@example.org" for number in range(2000)]
 LISTED_EACH, CORRESPONDENTS_EACH = 50, 500
-US, ROUNDS, MB = "mx.example.org", 7, 1 << 20
+US, ROUNDS, MB = "mx.example.org", 5, 1 << 20
 
 
 def fill(engine):

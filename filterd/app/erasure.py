@@ -67,7 +67,7 @@ class Erasure:
         """What the other recipients still need of a record. None if the user had no part in it."""
         theirs = self._history.among(user, [*record.users, *record.addressed])
         if self._history.is_from(user, record):
-            record = record._replace(sender="", author="", message_id="", subject="", client="", proven="")
+            record = record._replace(sender="", author="", message_id="", subject="", client="", party="")
         elif not theirs:
             return None
         return record._replace(

@@ -28,7 +28,7 @@ def recorded(db: Connection, record: Record | None) -> Reported | None:
     """The message as filterd saw it, for as long as the history keeps its features."""
     if not record or (features := history.features(db, record.id)) is None:
         return None
-    return Reported(Sample(record.identity, features, record.proven), record=record)
+    return Reported(Sample(record.identity, features, record.party), record=record)
 
 
 def reported(

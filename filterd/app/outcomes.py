@@ -102,7 +102,7 @@ def record_of(parts: Parts, checked: Checked, fate: Fate) -> Record:
         client=envelope.client[:LONGEST_ADDRESS],
         listener=fate.listener,
         queue_id=(envelope.queue_id or fate.queue_id)[:LONGEST_ADDRESS],
-        proven=mail.proof.party,
+        party=mail.proof.party,
     )
 
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from filterd.checks.check import NOTHING, ForRecipient, Mail
+from filterd.checks.check import FORGEABLE_ALLOWANCE, NOTHING, ForRecipient, Mail
 from filterd.learning.local_model import LocalModel
 from filterd.mail import domains
 from filterd.mail.aliases import Person
@@ -16,7 +16,8 @@ from filterd.store.senders import Table
 from filterd.tokens.fields import FIELD_SHIFT, Field
 
 KNOWN_POINTS = -10.0  # The most that a reply, or a correspondent's mail, can score.
-LOOKALIKE_POINTS = 5.0
+LOOKALIKE_POINTS = 3.0  # Honest names are alike too, so by itself this junks nothing.
+IMITATION_POINTS = 5.0  # Of a wanted sender, whose words the model has learned as ham.
 MOST_REFERENCES = 3  # The rest of a thread is others' mail, or older.
 REPORTED_POINTS = 2.0  # From here, the recipient's own lessons say that they do not want such mail.
 
@@ -37,48 +38,49 @@ class Senders:
         return findings
 
     def _findings(self, mail: Mail, recipient: Person | None, known: Correspondents | None) -> list[Finding]:
-        proof, reputation = mail.proof, self._local.reputation
-        # Only proven mail earns a record. So a sender who has one proves their mail, and this is not theirs.
+        proof, reputation, user = mail.proof, self._local.reputation, recipient.name if recipient else ""
         has_record = bool(reputation) and reputation.is_wanted(domains.party(proof.author))
-        if proof.standing is Standing.FAILED or (proof.standing is Standing.UNPROVEN and has_record):
-            how = f"failed {proof.by}" if proof.by else "is not proven"
-            reason = f"Its sender {how}, so it gets no credit for that name"
+        if proof.standing is Standing.FAILED:
+            reason = f"Its sender failed {proof.by or 'the proof'}, so it gets no credit for that name"
             return [Finding(Name.PROOF_FAILED, self._credit(mail, recipient, has_record), reason)]
 
-        found = []
-        if proof.standing is Standing.PROVEN:
-            found.append(Finding(Name.PROVEN, 0.0, f"{proof.by} proves its sender"))
-        if not has_record and self._imitates(proof.author.domain, recipient, known):
-            points = LOOKALIKE_POINTS + self._credit(mail, recipient, is_imitation=True)
-            return [
-                *found,
-                Finding(Name.LOOKALIKE, points, "Its sender's domain imitates one that is known here"),
-            ]
-        user = recipient.name if recipient else ""
-        if known and (finding := self._acquaintance(mail, recipient, known)):
-            found.append(finding)
-        elif proof.party and (points := reputation.points(proof.party, user)):
-            reason = (
-                f"Other mail from this proven sender was {'reported as spam' if points > 0 else 'wanted'}"
-            )
+        is_proven = proof.standing is Standing.PROVEN
+        found = [Finding(Name.PROVEN, 0.0, f"{proof.by} proves its sender")] if is_proven else []
+        if known and recipient and (finding := self._acquaintance(mail, recipient, known)):
+            return [*found, finding]
+        if is_proven or not reputation.is_trusted(proof.party, user):
+            # Only proven mail earns a record. So a sender who has one proves their mail, and this is not theirs.
+            if has_record and proof.standing is Standing.UNPROVEN:
+                reason = "Its sender is not proven, so it gets no credit for that name"
+                return [Finding(Name.PROOF_FAILED, self._credit(mail, recipient, is_copy=True), reason)]
+            if not has_record and (finding := self._lookalike(mail, recipient, known)):
+                return [*found, finding]
+        if is_proven and (points := reputation.points(proof.party, user)):
+            fate, effect = ("reported as spam", Effect.ADDS) if points > 0 else ("wanted", Effect.ALLOWS)
             found.append(
-                Finding(Name.REPUTATION, points, reason, Effect.ADDS if points > 0 else Effect.ALLOWS)
+                Finding(Name.REPUTATION, points, f"Other mail from this proven sender was {fate}", effect)
             )
         return found
 
-    def _acquaintance(self, mail: Mail, recipient: Person | None, known: Correspondents) -> Finding | None:
+    def _acquaintance(self, mail: Mail, recipient: Person, known: Correspondents) -> Finding | None:
         """What the recipient has reported counts for more than whom they have written to."""
         proof, judgement = mail.proof, mail.judgement(recipient)
-        if not recipient or (judgement and judgement.score - judgement.shared > REPORTED_POINTS):
+        if judgement and judgement.score - judgement.shared > REPORTED_POINTS:
             return None
+        is_proven, is_known = proof.standing is Standing.PROVEN, known.has_written_to(proof.author)
         if any(known.has_sent(answered, proof.author) for answered in mail.references[-MOST_REFERENCES:]):
-            reason = "It answers a message that the recipient sent to this sender"
-            return Finding(Name.REPLY, KNOWN_POINTS, reason, Effect.VOUCHES)
-        is_unwanted = not proof.party or self._local.reputation.is_reported_by(proof.party, recipient.name)
-        if not is_unwanted and known.has_written_to(proof.author):
-            reason = "The recipient has written to this proven sender"
-            return Finding(Name.CORRESPONDENT, KNOWN_POINTS, reason, Effect.VOUCHES)
-        return None
+            name, reason = Name.REPLY, "It answers a message that the recipient sent to this sender"
+        elif is_proven and is_known:
+            name, reason = Name.CORRESPONDENT, "The recipient has written to this proven sender"
+        else:
+            return None
+        # Whoever has seen a Message-ID can guess at a colleague of the one whom it went to, or of its writer.
+        is_sure = is_proven or (
+            is_known and not domains.are_aligned(proof.author.domain, recipient.address.domain)
+        )
+        if is_sure and not self._local.reputation.is_reported_by(proof.party, recipient.name):
+            return Finding(name, KNOWN_POINTS, reason, Effect.VOUCHES)
+        return Finding(name, FORGEABLE_ALLOWANCE, reason, Effect.ALLOWS)
 
     def _correspondents(self, recipient: Person | None) -> Correspondents | None:
         if not recipient or not self._has_correspondents:
@@ -86,30 +88,32 @@ class Senders:
         [data] = self._tables.get(Table.CORRESPONDENTS, [name := recipient.name])
         return Correspondents(name, data, day_of(time.time())) if data else None
 
-    def _imitates(self, domain: str, recipient: Person | None, known: Correspondents | None) -> bool:
-        """Whether it looks like the recipient's own domain, a correspondent's or a wanted sender's, and is not."""
-        registered, reputation = domains.registered(domain), self._local.reputation
+    def _lookalike(
+        self, mail: Mail, recipient: Person | None, known: Correspondents | None
+    ) -> Finding | None:
+        """From's domain looks like the recipient's own, a correspondent's or a wanted sender's, and is not."""
+        domain = mail.proof.author.domain
         own, user = (domains.registered(recipient.address.domain), recipient.name) if recipient else ("", "")
-        if registered == own or (known and known.knows_domain(registered)):
-            return False
+        if domains.registered(domain) == own or (known and known.knows_domain(domains.registered(domain))):
+            return None
         for name in domains.names_shown(domain):
-            if (
-                name == domains.skeleton(own)
-                or reputation.has_twin(name, user)
-                or (known and known.knows_skeleton(name))
-            ):
-                return not domains.is_open(domain)
-        return False
+            has_twin = self._local.reputation.has_twin(name, user)
+            is_alike = has_twin or name == domains.skeleton(own) or (known and known.knows_skeleton(name))
+            if is_alike and not domains.is_open(domain):
+                points = IMITATION_POINTS if has_twin else LOOKALIKE_POINTS
+                points += self._credit(mail, recipient, is_copy=has_twin)
+                return Finding(Name.LOOKALIKE, points, "Its sender's domain imitates one that is known here")
+        return None
 
-    def _credit(self, mail: Mail, recipient: Person | None, is_imitation: bool) -> float:
+    def _credit(self, mail: Mail, recipient: Person | None, is_copy: bool) -> float:
         """The points that the model took off for the sender's name.
 
-        An imitation copies the text too, so then all that the recipient's own lessons took off comes back.
+        A copy has the wanted sender's text too, so then all that the recipient's own lessons took off comes back.
         """
         if not (judgement := mail.judgement(recipient)) or not mail.reading:
             return 0.0
         features = mail.reading.features
         nameless = features[features >> FIELD_SHIFT != Field.SENDER]
-        own = None if is_imitation or not recipient else self._local.personal.get(recipient.name)
+        own = None if is_copy or not recipient else self._local.personal.get(recipient.name)
         score = self._local.model.score(nameless, own)
-        return max(0.0, (max(score, judgement.shared) if is_imitation else score) - judgement.score)
+        return max(0.0, (max(score, judgement.shared) if is_copy else score) - judgement.score)

@@ -65,10 +65,14 @@ class Reputation:
     def is_wanted(self, sender: str) -> bool:
         return self._standing(sender).is_wanted
 
+    def is_trusted(self, sender: str, user: str) -> bool:
+        """By that user, or by more than one other."""
+        return self.points(sender, user) < -LONE_USER_POINTS
+
     def has_twin(self, skeleton: str, user: str) -> bool:
         """Whether a sender in good standing has a name like this."""
         twins = self._alike.get(skeleton, ())
-        return any(self.points(twin, user) < -LONE_USER_POINTS for twin in twins)
+        return any(self.is_trusted(twin, user) for twin in twins)
 
     def _add(self, vote: Vote) -> None:
         self._votes.setdefault(vote.sender, {})[vote.key] = vote
@@ -87,9 +91,8 @@ class Reputation:
         for vote in sorted(votes, key=lambda vote: (vote.source in _REPORTS, vote.time)):
             if vote.source is Source.ADMINISTRATOR:
                 taught[vote.is_spam] += 1
-            elif (
-                vote.source in _REPORTS or not vote.is_spam
-            ):  # Mail left in Junk would only echo our verdict.
+            # Mail left in Junk would only echo our verdict.
+            elif vote.source in _REPORTS or not vote.is_spam:
                 last[str(self._aliases.user(vote.reporter))] = vote
         voices = {side: float(min(ADMINISTRATOR_USERS, taught[side])) for side in (False, True)}
         for vote in last.values():

@@ -27,7 +27,7 @@ Page = list[tuple[str, bytes]]  # labels and messages
 class Sample(NamedTuple):
     identity: str
     features: Features
-    sender: str = ""  # if it is proven
+    sender: str = ""  # whose record it counts for
 
 
 def as_taught(raw: bytes, subject_tag: str | None) -> bytes:

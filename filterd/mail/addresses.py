@@ -10,6 +10,9 @@ import idna
 
 LONGEST = 1000  # RFC 5321 allows 254 bytes, but lists and forwarders write longer ones.
 
+DEEPEST_COMMENT = 3
+
+_NAME_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"@)|"(?:[^"\\]|\\.)*+"|\((?:[^()\\]|\\.)*+\)')
 _BRACKETED = re.compile(r"<([^<>]*)>[^<>]*$")
 _SOURCE_ROUTE = re.compile(r"^@(?:\[[^\]]*\]|[^:\[])*:")
 _QUOTING = re.compile(r'\\(.)|"', re.DOTALL)
@@ -98,7 +101,15 @@ def parse_sender(text: str) -> Address:
     return address
 
 
+def without_names(value: str) -> str:
+    """An address header without its quoted display names and its comments."""
+    for _ in range(DEEPEST_COMMENT if "(" in value else 1):
+        value = _NAME_OR_COMMENT.sub(r"\1", value)
+    return value
+
+
 def mailbox(value: str) -> str:
-    """The address in a From header. One in the display name is not it."""
+    """The address in a From header. One in the display name or a comment is not it."""
+    value = without_names(value)
     found = _BRACKETED.search(value)
     return (found[1] if found else value.partition("(")[0]).strip()

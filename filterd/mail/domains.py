@@ -9,15 +9,13 @@ from publicsuffixlist import PublicSuffixList
 
 from filterd.mail.addresses import Address
 
-# Services that send their customers' mail from their own name, and are no mailbox providers.
+# Mailbox providers that the library lacks, and services that send their customers' mail in their own name.
 _ALSO_OPEN = {
-    "onmicrosoft.com",
-    "googlegroups.com",
-    "groups.io",
-    "substack.com",
-    "zendesk.com",
-    "freshdesk.com",
+    *("hey.com", "mailbox.org", "posteo.de", "proton.me", "tuta.com", "tuta.io", "onmicrosoft.com"),
+    *("docusign.net", "dropbox.com", "google.com", "sharepointonline.com", "wetransfer.com"),
+    *("freshdesk.com", "googlegroups.com", "groups.io", "substack.com", "zendesk.com"),
 }
+SHORTEST_IMITATED = 4  # letters. Shorter names are alike by chance.
 _ALIKE = str.maketrans("01i35", "olles", "-_")
 _DOUBLED = re.compile(r"(.)\1+")
 
@@ -93,4 +91,5 @@ def names_shown(domain: str) -> tuple[str, ...]:
     fronts = (
         ".".join(labels[start:end]) for end in range(2, min(len(labels), 4) + 1) for start in range(end - 1)
     )
-    return tuple(dict.fromkeys(map(skeleton, (own, *fronts))))
+    names = dict.fromkeys(map(skeleton, (own, *fronts)))
+    return tuple(name for name in names if name.find(".") >= SHORTEST_IMITATED)

@@ -19,7 +19,6 @@ _FIELDS = re.compile(
 )
 _INSTANCE = re.compile(r"(?:^|;)\s*i\s*=\s*(\d{1,2})\s*(?:;|$)")
 _SEALER = re.compile(r"(?:^|;)\s*d\s*=\s*([^\s;]+)")
-_NAME_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"|\([^()]*+\)')
 
 
 class Standing(StrEnum):
@@ -36,8 +35,12 @@ class Proof(NamedTuple):
 
     @property
     def party(self) -> str:
-        """Whose record this message counts for. Empty unless it is proven."""
-        return domains.party(self.author) if self.standing is Standing.PROVEN else ""
+        """Whose record this message counts for.
+
+        A sender's unproven mail has a record of its own, which shows whether they prove all that they send.
+        """
+        mark = {Standing.PROVEN: "", Standing.UNPROVEN: "?"}.get(self.standing)
+        return "" if mark is None else mark + domains.party(self.author)
 
 
 def author_of(value: bytes) -> str:
@@ -70,8 +73,9 @@ def prove(raw: bytes, believed: Collection[str]) -> Proof:
 
 
 def _names_several(value: bytes) -> bool:
-    bare = _NAME_OR_COMMENT.sub("", value[: 10 * LONGEST_FROM].decode(errors="replace"))
-    return bare.count("<") > 1 or sum("@" in part for part in bare.split(",")) > 1
+    bare = addresses.without_names(value[: 2 * LONGEST_FROM].decode(errors="replace"))
+    is_unreadable = len(value) > 2 * LONGEST_FROM or "(" in bare
+    return is_unreadable or bare.count("<") > 1 or sum("@" in part for part in bare.split(",")) > 1
 
 
 def _judge(results: Sequence[Result], domain: str) -> tuple[Standing, str]:

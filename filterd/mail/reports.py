@@ -48,7 +48,7 @@ def references(raw: bytes) -> list[str]:
     found = {name.lower(): value for name, value in reversed(_POINTERS.findall(stamp.top(raw)))}
     names = b"references", b"in-reply-to", b"x-forwarded-message-id"
     ids = _MESSAGE_ID.findall(b" ".join([found.get(name, b"") for name in names])) if found else []
-    return [message_id(one) for one in ids[-MOST_POINTERS:]]
+    return [message_id(one) for one in dict.fromkeys(ids[-MOST_POINTERS:][::-1])][::-1]
 
 
 def is_automatic(raw: bytes) -> bool:

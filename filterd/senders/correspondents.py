@@ -57,10 +57,14 @@ class Correspondents:
     def count_ending_on(self, day: int) -> int:
         return sum(entry.last_day == day for entry in self._entries())
 
-    def with_entries(self, new: Iterable[Entry]) -> bytes:
-        """Those that have ended go, and past the limit those that would end first."""
+    def with_entries(self, new: Collection[Entry]) -> bytes:
+        """Those that have ended go, and past the limit the older ones that would end first."""
+        added = {entry.fact for entry in new}
         latest = {entry.fact: entry for entry in sorted([*self._entries(), *new], key=_by_end)}
-        return self._packed(sorted(latest.values(), key=_by_end)[-MOST_ENTRIES:])
+        kept = sorted(latest.values(), key=lambda entry: (entry.fact in added, _by_end(entry)))[
+            -MOST_ENTRIES:
+        ]
+        return self._packed(sorted(kept, key=_by_end))
 
     def without(self, others: Collection[Address]) -> bytes:
         """Without those addresses or domains. Nothing tells which Message-IDs went to one address of a domain."""

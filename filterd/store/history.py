@@ -43,7 +43,7 @@ class Record(NamedTuple):
     client: str = ""
     listener: str = ""
     queue_id: str = ""
-    proven: str = ""  # whose reputation a report on it counts for
+    party: str = ""  # whose record a report on it counts for
 
     @property
     def time(self) -> float:

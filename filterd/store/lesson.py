@@ -51,7 +51,7 @@ class Lesson:
     # What it replaced, oldest first, so that undoing a relabelling brings the old label back.
     earlier: tuple[Teaching, ...] = ()
     revision: str = field(default_factory=lambda: os.urandom(REVISION_BYTES // 2).hex())
-    sender: str = ""  # whose reputation it counts for, if the message's sender was proven
+    sender: str = ""  # whose record it counts for; see `Proof.party`
 
     @property
     def key(self) -> str:

@@ -124,7 +124,7 @@ def test_a_true_reply_and_a_proven_correspondent_are_not_junked_for_that_user(en
 
     assert (
         verdict(SHOP, None, In_Reply_To=asked)
-        == verdict("sales@shop.example", "none", References=asked)
+        == verdict("sales@shop.example", "pass", References=asked)
         == "ham"
     )
     assert verdict(SHOP, "pass") == verdict("pal@gmail.com", "pass") == "ham"
@@ -136,9 +136,49 @@ def test_a_true_reply_and_a_proven_correspondent_are_not_junked_for_that_user(en
         verdict("eve@evil.example", "pass", In_Reply_To=asked),
         verdict("eve@gmail.com", "pass", In_Reply_To=asked),
         verdict("sales@shop.example", "pass"),
+        verdict("sales@shop.example", None, In_Reply_To=asked),
     } == {"spam"}
     engine.learn(sent_by(SHOP, mail.spam(101)), "spam", ANN)
-    assert verdict(SHOP, "pass") == "spam"
+    assert verdict(SHOP, "pass") == verdict(SHOP, "pass", In_Reply_To=asked) == "spam"
+
+
+def test_a_reader_of_a_message_cannot_pass_for_its_writers_colleague(open_site):
+    engine = open_site()
+    asked = write(engine, ["eve@evil.example", BOB])
+    checked = engine.check(sent_by(BOB, PITCH, "none", In_Reply_To=asked), ANN)
+    assert checked.verdict == "spam" and points(checked) == {"REPLY": -5}
+
+
+def test_reports_on_a_companys_other_mail_do_not_junk_a_correspondent(open_site):
+    engine = open_site()
+    asked = write(engine, [SHOP])
+    engine.learn(sent_by("news@shop.example", mail.message("news", 0)), "ham", BOB)
+    assert engine.check(sent_by(SHOP, PITCH, "none", In_Reply_To=asked), ANN).verdict == "ham"
+    engine.learn(sent_by("news@shop.example", mail.message("news", 1)), "spam", ANN)
+    assert points(engine.check(sent_by(SHOP, mail.ham(1)), ANN))["CORRESPONDENT"] < 0
+
+
+@pytest.mark.parametrize("result", [None, "none", "pass"])
+@pytest.mark.parametrize("author", ["a@bank.example", "a@examp1e.org"])
+def test_an_honest_sender_who_looks_forged_can_be_rescued(open_site, author, result):
+    engine = open_site()
+    engine.learn(sent_by("b@bank.example", mail.ham(300)), "ham", BOB)
+    engine.learn(sent_by(author, mail.spam(100, words=400), result), "ham", ANN)
+    assert engine.check(sent_by(author, mail.spam(100, copy=1, words=400), result), ANN).verdict == "ham"
+
+
+def test_short_names_are_alike_by_chance(open_site):
+    assert not points(open_site().check(sent_by("a@liu.edu", mail.ham(1), None), "ann@iu.edu"))
+
+
+@pytest.mark.parametrize(
+    "author",
+    ["p@pest.example (<x@y.test>)", 'p@pest.example "<x@y.test>"', "<p@pest.example> (a (<x@y.test>))"],
+)
+def test_an_address_in_a_comment_does_not_hide_the_author(open_site, author):
+    engine = open_site()
+    engine.app.lists.add(ADMINISTRATOR, "block", "p@pest.example", "")
+    assert "BLOCKED" in points(engine.check(sent_by(author, mail.ham(1), None), ANN))
 
 
 @pytest.mark.parametrize(
