@@ -135,7 +135,7 @@ def commit(
     added = sum(sign > 0 for sign, _ in steps)
     plan = {
         "readable": FORMAT,
-        "format": FORMAT if any(map(_is_from_mailbox, steps)) else 1,
+        "format": FORMAT if any(map(_is_past_format_1, steps)) else 1,
         "epoch": epoch,
         "change_id": change_id or random_id(),
         "expected": expected,
@@ -164,8 +164,9 @@ def commit(
     return Head.parse(reply[0])
 
 
-def _is_from_mailbox(step: Step) -> bool:
-    return any(teaching.source is Source.MAILBOX for teaching in (*step.lesson.earlier, step.lesson.now))
+def _is_past_format_1(step: Step) -> bool:
+    sources = {teaching.source for teaching in (*step.lesson.earlier, step.lesson.now)}
+    return Source.MAILBOX in sources or bool(step.lesson.sender)
 
 
 def announce(db: Connection) -> None:
