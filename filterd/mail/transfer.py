@@ -19,7 +19,7 @@ def changes(encoding: bytes) -> bool:
 def decoded(data: bytes, encoding: bytes) -> tuple[bytes, bool]:
     """The content, and whether it was what the label said."""
     if encoding == b"quoted-printable":
-        return binascii.a2b_qp(_PADDED_BREAK.sub(b"=", data) if b"= " in data else data), True
+        return binascii.a2b_qp(_PADDED_BREAK.sub(b"=", data)), True
     if encoding == b"base64":
         if _is_clean_base64(data):
             return from_base64(data), True

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import TypeVar
 
 from turbohtml import Document, Element, SelectorSyntaxError
@@ -58,18 +59,19 @@ def look_of(outer: Look, tag: str, inline: str | None, applied: Applied) -> tupl
     if not isinstance(own, style.Style):
         declarations, variables = with_variables(own, variables)
         own = style.of(declarations)
-    _note_kept(len(inline or ""), *applied, variables)
+    _note_kept(len(inline or ""), applied[0] + applied[1] + variables)
     return None if own.is_gone else outer.under(own, variables), own.is_apart
 
 
-def _note_kept(size: int, *kept: tuple[Declaration, ...]) -> None:
+def _note_kept(size: int, kept: tuple[Declaration, ...]) -> None:
     """The caches count their entries, and a sheet can make each entry large."""
     global _kept_size
-    _kept_size += size + sum(len(name) + len(value) + 8 for some in kept for name, value in some)
+    _kept_size += size + 8 * len(kept) + sum(map(len, chain.from_iterable(kept)))
     if _kept_size > KEPT_IN_ALL:
         _kept_size = 0
         kept_look_of.cache_clear()
         _kept_style.cache_clear()
+        _kept_declared.cache_clear()
 
 
 def _style(tag: str, inline: str | None, applied: Applied) -> style.Style | tuple[Declaration, ...]:
@@ -82,7 +84,8 @@ def _style(tag: str, inline: str | None, applied: Applied) -> style.Style | tupl
     for name, value in declarations:
         if name[1] == "-" or "var(" in value:
             return declarations
-    return style.of(declarations)
+    # Styles that differ only in fonts, borders and padding come to the same declarations.
+    return (_kept_declared if len(inline or "") < KEPT_STYLE else style.of)(declarations)
 
 
 def _last_of_each(items: Sequence[_Item]) -> tuple[_Item, ...]:
@@ -105,6 +108,7 @@ def _rules(sheet: str) -> list[tuple[tuple[int, int, int], Rule]]:
 _kept_size = 0
 _kept_rules = lru_cache(maxsize=128)(_rules)
 _kept_style = lru_cache(maxsize=4096)(_style)
+_kept_declared = lru_cache(maxsize=4096)(style.of)
 kept_look_of = lru_cache(maxsize=8192)(look_of)
 
 

@@ -6,6 +6,7 @@ program would drop it as invalid. Either would be a place to hide.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from filterd.mail.html.values import WINDOW, length
@@ -61,7 +62,7 @@ def rules(sheet: str) -> Iterator[Rule]:
     for text, brace in _UP_TO_BRACE.findall(_plain(sheet.replace("<!--", " ").replace("-->", " "))):
         selectors = inside[-1]
         declarations, _, prelude = text.rpartition(";") if brace == "{" else (text, "", "")
-        if selectors and ":" in declarations and any(found := _block(declarations)):
+        if selectors and ":" in declarations and any(found := _of_rule(declarations)):
             yield from (Rule(selector, found) for selector in selectors)
         if brace == "{":
             applies = selectors is not None and len(inside) <= MAX_NESTING
@@ -111,6 +112,13 @@ def _block(text: str) -> Block:
         else:
             usual.append((name, _tidy(value)))
     return Block(tuple(usual), tuple(important))
+
+
+def _of_rule(text: str) -> Block:
+    return (_kept_block if len(text) <= MAX_VALUE else _block)(text)
+
+
+_kept_block = lru_cache(maxsize=2048)(_block)  # Sheets that differ still share most of their rules.
 
 
 def _tidy(value: str) -> str:

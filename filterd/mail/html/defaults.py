@@ -34,15 +34,27 @@ BY_TAG: dict[str, tuple[Declaration, ...]] = {
 }
 _FONT_SIZES = ("x-small", "small", "medium", "large", "x-large", "xx-large", "xxx-large")
 WITH_ATTRIBUTES = "[hidden],[popover],[bgcolor],[dir],[text],font,dialog,details,svg,a:not([href])"
+_READ = "hidden", "popover", "open", "dir", "bgcolor", "text", "color", "size", "width", "height"
+_KEPT_VALUES = 100  # Characters.
 
 
 def by_attributes(element: Element, effort: Effort) -> Iterable[tuple[Element, tuple[Declaration, ...]]]:
-    def get(name: str) -> str | None:
-        value = element.attr(name)
-        effort.spend(len(value or "") // 16)
-        return value and value.strip().lower()[: css.MAX_VALUE]
+    tag, values = element.tag, tuple(map(element.attr, _READ))
+    if is_long := (size := sum(map(len, filter(None, values)))) > _KEPT_VALUES or len(tag) > _KEPT_VALUES:
+        effort.spend(size // 16)
+    own = (_declared if is_long else _kept_declared)(tag, tag == "a" and element.attr("href") is None, values)
+    if tag == "details" and element.attr("open") is None:
+        summary = next((child for child in element if getattr(child, "tag", "") == "summary"), None)
+        if summary:
+            assert isinstance(summary, Element)
+            yield summary, (("visibility", "visible"),)
+    if own:
+        yield element, own
 
-    tag = element.tag
+
+def _declared(tag: str, is_anchor: bool, values: tuple[str | None, ...]) -> tuple[Declaration, ...]:
+    tidied = (value and value.strip().lower()[: css.MAX_VALUE] for value in values)
+    get = dict(zip(_READ, tidied, strict=True)).get
     own: list[Declaration] = []
     is_closed = tag in ("dialog", "details") and get("open") is None
     if get("hidden") is not None or get("popover") is not None or (is_closed and tag == "dialog"):
@@ -56,21 +68,19 @@ def by_attributes(element: Element, effort: Effort) -> Iterable[tuple[Element, t
     if tag == "font" and (size := (get("size") or "")[:2]).lstrip("+-").isdecimal():
         number = int(size) + (3 if size[0] in "+-" else 0)
         own.append(("font-size", _FONT_SIZES[min(max(number, 1), 7) - 1]))
-    if tag == "a" and get("href") is None:
+    if is_anchor:
         own.append(("color", "inherit"))
     if tag == "svg":
         own += [(side, size) for side in ("width", "height") if (size := get(side) or "")]
         own.append(("overflow", "hidden"))
     if is_closed and tag == "details":
         own.append(("visibility", "hidden"))
-        if summary := next((child for child in element if getattr(child, "tag", "") == "summary"), None):
-            assert isinstance(summary, Element)
-            yield summary, (("visibility", "visible"),)
-    if own:
-        yield element, tuple(own)
+    return tuple(own)
 
 
-@lru_cache(maxsize=1024)
+_kept_declared = lru_cache(maxsize=2048)(_declared)
+
+
 def _old_color(name: str, value: str | None) -> tuple[Declaration, ...]:
     """An attribute makes a colour of nearly any text."""
     if not value or value == "transparent":
