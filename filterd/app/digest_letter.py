@@ -10,6 +10,7 @@ from email.utils import formatdate
 from html import escape
 from typing import NamedTuple
 
+from filterd.mail import stamp
 from filterd.store.held import Held
 
 LONGEST_TEXT = 200
@@ -67,6 +68,14 @@ def inert(text: str) -> str:
     """
     shown = (char for char in " ".join(text.split()) if not unicodedata.category(char).startswith("C"))
     return _MAKES_A_LINK.sub(r"[\g<0>]", "".join(shown)[:LONGEST_TEXT])
+
+
+def message_id(held_id: str, domain: str) -> str:
+    return f"<digest.{held_id}@{domain}>"
+
+
+def is_digest(raw: bytes) -> bool:
+    return bool(re.match(rb"\s*<digest\.[0-9a-f]{32}", stamp.field(raw, "Message-ID")))
 
 
 def write(

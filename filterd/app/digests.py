@@ -90,7 +90,7 @@ class Digests:
             config.digest_from or f"postmaster@{to.domain}",
             to.whole,
             # If a run is killed as it sends, the mail program can tell that the second is the same.
-            f"<digest.{news[0].id}@{to.domain}>",
+            digest_letter.message_id(news[0].id, to.domain),
             [Line(one, link(one.id, one.expires)) for one in likeliest_wanted],
             len(news),
             link(),

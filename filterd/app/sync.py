@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from filterd.app import matching
+from filterd.app import digest_letter, matching
 from filterd.app.actors import ADMINISTRATOR, Actor
 from filterd.app.correspondence import Correspondence, Sent
 from filterd.app.history import History
@@ -238,6 +238,8 @@ class Sync:
             to = addresses.parse(addresses.mailbox(stamp.field(raw, "To").decode(errors="replace")))
             passes_mail_on = to.local in self._parts.config.report_addresses or b"message/rfc822" in raw
             return None if passes_mail_on else Evidence.SENT
+        if digest_letter.is_digest(raw):
+            return None  # It quotes the subjects and senders of spam.
         return Evidence.ANSWERED if copy.state is State.ANSWERED else Evidence.KEPT
 
     def _sample(self, raw: bytes) -> Sample:

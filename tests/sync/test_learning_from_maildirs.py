@@ -5,7 +5,9 @@ import re
 
 import pytest
 
+from filterd.app import digest_letter
 from filterd.errors import InputError
+from filterd.store.history import new_ids
 from tests.support import mail
 from tests.support.maildirs import stamped
 
@@ -101,6 +103,14 @@ def test_what_is_none(command, boxes, learned):
     for path in deleted:
         boxes.move(path, ".Trash")
     assert "nothing new" in command("sync") and learned() == []
+
+
+def test_a_digest_that_was_read_is_no_evidence(command, boxes, learned):
+    header = f"Message-ID: {digest_letter.message_id(new_ids(1)[0], 'example.org')}\r\n".encode()
+    boxes.put(ALICE, header + passed(100), flags="S", days=3)
+    boxes.put(BOB, passed(101), flags="S", days=3)
+    command("sync")
+    assert learned() == [("mailbox", BOB, "ham")]
 
 
 def test_mail_becomes_evidence_once_it_is_read(command, boxes, learned):
