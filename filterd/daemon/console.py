@@ -37,6 +37,7 @@ async def work(
     """Serve until the supervisor closes its end, or dies."""
     app, stopping = worker.new_app(kit), asyncio.Event()
     compile_templates()
+    _load_model(app)
     # uvicorn's own log would quote addresses, and some have a token in them.
     logging.getLogger("uvicorn").addHandler(logging.NullHandler())
     settings = uvicorn.Config(
@@ -69,14 +70,18 @@ async def work(
     os._exit(0)  # Threads that wait on a hung Redis must not keep the process.
 
 
+def _load_model(app: App) -> None:
+    with suppress(FilterdError):  # Most pages do without it.
+        app.load_model()
+
+
 def _keep_up(app: App) -> None:
     """Do ahead of time what a page would otherwise wait for."""
     expired = -EXPIRE_SECONDS * 1.0
     while True:
         try:
             with suppress(FilterdError):  # The workers say what is wrong with the store.
-                with suppress(FilterdError):  # The history can be sound though the model is lost.
-                    app.load_model()
+                _load_model(app)
                 while not (app.history.summarize() & app.lesson_review.summarize()):
                     time.sleep(0.005)  # Locks are not fair.
                 if time.monotonic() - expired > EXPIRE_SECONDS:
