@@ -35,6 +35,8 @@ def spellings(node):
         return ["".join(pieces) for pieces in product(*map(spellings, node.values))]
     if isinstance(node, ast.FormattedValue):
         return spellings(node.value)
+    if isinstance(node, ast.BoolOp):
+        return [one for value in node.values for one in spellings(value)]
     return spellings(node.body) + spellings(node.orelse) if isinstance(node, ast.IfExp) else [".+"]
 
 
@@ -42,8 +44,10 @@ def reasons(tree):
     for node in ast.walk(tree):
         if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Finding" and node.args[2:]:
             yield from spellings(node.args[2])
-        elif isinstance(node, ast.Assign) and getattr(node.targets[0], "id", "") == "reason":
-            yield from spellings(node.value)
+        elif isinstance(node, ast.Assign):
+            targets, values = (getattr(side, "elts", [side]) for side in (node.targets[0], node.value))
+            for target, value in zip(targets, values, strict=False):
+                yield from spellings(value) if getattr(target, "id", "") == "reason" else ()
 
 
 def test_every_reason_that_a_check_can_give_is_translated():
