@@ -5,8 +5,8 @@ from collections.abc import Callable
 from starlette.responses import Response
 
 from filterd.app import Actor, StoreDown, history
-from filterd.app.actors import Role
-from filterd.app.held import HeldQuery
+from filterd.app.access.actors import Role
+from filterd.app.held.held_mail import HeldQuery
 from filterd.console.pages.mail import cursor
 from filterd.console.visit import PAGE_SIZE, Visit
 from filterd.errors import FilterdError, TemporaryError

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from filterd.app import checked, paging
-from filterd.app.actors import Actor, NotAllowed, Role
+from filterd.app.access.actors import Actor, NotAllowed, Role
+from filterd.app.held.releasing import Releasing, named
 from filterd.app.paging import Page
 from filterd.app.parts import Parts
-from filterd.app.releasing import Releasing, named
 from filterd.errors import InputError
 from filterd.mail import readable
 from filterd.mail.addresses import Address
