@@ -147,7 +147,7 @@ def main():
     )
     parser.add_argument("corpora")
     parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
-    parser.add_argument("--seeds", type=int, default=2, help="lives of each kind on each corpus")
+    parser.add_argument("--seeds", type=int, default=1, help="lives of each kind on each corpus")
     args = parser.parse_args()
     for name in args.only:
         sections[name](args)

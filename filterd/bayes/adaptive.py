@@ -88,6 +88,7 @@ class Adaptive:
         self._totals: list[Sums]  # By field.
         self._lessons, *self._totals = sums.reshape(-1, *_PLANES_AND_SIDES).tolist()
         self._scales: dict[int, Sums] = {}
+        self.hard_ratio = self._lessons[HARD][HAM] / max(1.0, self._lessons[HARD][SPAM])
 
     def judge(self, messages: Sequence[Features]) -> list[Scored]:
         """Each message's score, and a function that gives each feature's contribution to it."""

@@ -80,7 +80,10 @@ class Model:
 
     def _scored(self, scorer: Adaptive | Textbook, mail: list[Features]) -> list[Scored]:
         if isinstance(scorer, Adaptive):
-            return [calibration.lifted(one, self.kept_ham) for one in portions.judge(scorer.judge, mail)]
+            return [
+                calibration.lifted(one, self.kept_ham, scorer.hard_ratio)
+                for one in portions.judge(scorer.judge, mail)
+            ]
         return scorer.judge([*map(unmarked, mail)])
 
     def _judgement(

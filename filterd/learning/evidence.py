@@ -4,8 +4,10 @@ from enum import Enum
 from typing import NamedTuple
 
 from filterd.bayes import Model, Weights
-from filterd.learning.agreement import is_clear_ham
+from filterd.learning.agreement import YOUNG_LESSONS, is_clear_ham
 from filterd.tokens.fields import EVERY_MESSAGE, FIELD_SHIFT, Features, Field
+
+YOUNG_HARD = 0.55
 
 
 class _Rule(NamedTuple):
@@ -18,11 +20,11 @@ class _Rule(NamedTuple):
 class Evidence(Enum):
     """Some spam is read and kept, and some ham is never rescued. So none of these overrules the model."""
 
-    KEPT = _Rule("ham", 0.4, 2.0, 4.0)
-    ANSWERED = _Rule("ham", 0.75, 2.0, 5.0)
+    KEPT = _Rule("ham", 0.75, 2.5, 4.0)
+    ANSWERED = _Rule("ham", 1.0, 2.5, 5.0)
     SENT = _Rule("ham", 0.25, 0.5, 0.0)  # It may quote spam, and it is unlike most of what comes in.
-    LEFT_IN_JUNK = _Rule("spam", 1.0, 0.6, 8.0)  # Our own verdict put it there.
-    FOUND_IN_JUNK = _Rule("spam", 1.0, 0.6, None)  # Another filter did, or its user before we were there.
+    LEFT_IN_JUNK = _Rule("spam", 1.0, 0.55, 8.0)  # Our own verdict put it there.
+    FOUND_IN_JUNK = _Rule("spam", 1.0, 0.55, None)  # Another filter did, or its user before we were there.
 
     @property
     def label(self) -> str:
@@ -43,4 +45,6 @@ class Evidence(Enum):
         full = model.weigh(label, features)
         if model.settings.training != "adaptive":
             return full
+        if model.spam_lessons < YOUNG_LESSONS:  # It cannot yet tell the spam that was read and kept.
+            hard = min(hard, YOUNG_HARD)
         return Weights(round(full.plain * plain), round(full.hard * hard))

@@ -22,7 +22,7 @@ from filterd.tokens.fields import Features
 # The share of each class that each round believes. It starts low, as an early mistake breeds more.
 ROUNDS = (0.03, 0.06, 0.12, 0.25, 0.45, 0.65, 0.85)
 SPAM_CAUTION = 0.8  # Of that share. Ham taken for spam is the costly mistake.
-LEAST_SPAM = 0.05  # Of the mailbox. With less, EM takes some kind of ham for the spam.
+LEAST_SPAM = 0.07  # Of the mailbox. With less, EM takes some kind of ham for the spam.
 KNOWN_SPAM = 200  # Lessons of one kind that are enough to show how spam scores.
 FEW_SPAM = 30  # Up to this many labels, one of them alone can make a kind of ham look like spam.
 # Guesses are many and some are wrong, so they must neither drown the labels nor make the model sure.
@@ -74,12 +74,9 @@ class Guesser:
         # The least weight is 1 / UNIT, so of a very large mailbox only some is guessed at.
         self._considered = self.samples[: int(PER_LABEL * labels * UNIT)]
         self.weight = min(MOST_WEIGHT, PER_LABEL * labels / max(1, len(self._considered)))
-        self._spam = self._count_spam(known)
-        self._may_be_spam = self._vouched_for(known)
-
-    @property
-    def lacks_spam(self) -> bool:
-        return self._spam < LEAST_SPAM * len(self._considered)
+        self._may_be_spam, outscoring = self._vouched_for(known), self._outscoring(known)
+        self._spam = 2 * len(outscoring)
+        self.lacks_spam = 2 * len(outscoring & self._may_be_spam) < LEAST_SPAM * len(self._considered)
 
     def guess(self, progress: Callable[[Sequence[float]], Iterable[float]]) -> list[Taught]:
         """The last round's labels."""
@@ -89,7 +86,7 @@ class Guesser:
                 guesses = self._surest(share)
         return guesses
 
-    def _count_spam(self, known: Sequence[_Counts]) -> int:
+    def _outscoring(self, known: Sequence[_Counts]) -> set[int]:
         """Half of all spam, and little ham, outscores the median spam that the model has not seen."""
         scores = []
         for one in known:
@@ -97,7 +94,7 @@ class Guesser:
             scores.append(self._model.score(one.features))
             one.add_to(self._model)
         typical = max(0.0, median(scores or [0.0]))
-        return 2 * sum(self._model.score(sample.features) > typical for sample in self._considered)
+        return {at for at, one in enumerate(self._considered) if self._model.score(one.features) > typical}
 
     def _vouched_for(self, known: Sequence[_Counts]) -> set[int]:
         """The places of the mail that the labels alone lean to call spam, whichever one spam is left out."""

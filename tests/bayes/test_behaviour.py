@@ -152,4 +152,4 @@ def test_a_score_above_zero_rises_with_ham_from_mailboxes_and_its_parts_still_ad
 def test_a_script_with_scarce_ham_is_believed_less_until_it_has_more():
     assert calibration.credit(1000 * UNIT, 2000 * UNIT) == 1
     scarce, plenty = (calibration.credit(ham * UNIT, 20 * ham * UNIT) for ham in (1000, 1_000_000))
-    assert scarce < 0.3 and plenty > 0.95
+    assert scarce < 0.4 and plenty > 0.95

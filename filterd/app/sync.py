@@ -6,15 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from filterd.app import reported_messages
-from filterd.app.access.actors import ADMINISTRATOR, Actor
+from filterd.app import digest_letter, matching
+from filterd.app.actors import ADMINISTRATOR, Actor
 from filterd.app.correspondence import Correspondence, Sent
-from filterd.app.held import digest_letter
 from filterd.app.history import History
 from filterd.app.parts import Parts
-from filterd.app.sync.sweeping import Sweeping
-from filterd.app.sync.visit import Pass, Visit
-from filterd.app.user_history import Received
+from filterd.app.received import Received
+from filterd.app.sweeping import Sweeping
+from filterd.app.visit import Pass, Visit
 from filterd.errors import InputError
 from filterd.learning.evidence import Evidence
 from filterd.learning.samples import Sample
@@ -25,7 +24,7 @@ from filterd.mailboxes import finding, sorted_mail
 from filterd.mailboxes.ledger import Status
 from filterd.mailboxes.mailbox import Account, MailboxError, State
 from filterd.mailboxes.survey import Copy, Move, is_tagged
-from filterd.policy import given_verdicts
+from filterd.policy import marking
 from filterd.policy.decision import Verdict
 from filterd.store import lessons, mailbox_notes
 from filterd.store.lesson import Source
@@ -55,18 +54,27 @@ class Sync:
             0 if len(accounts) > 1 else len(mailbox_notes.users(parts.db))
         )  # There may be a run for each login.
         quota = max(LEAST_QUOTAS * parts.config.user_quota, SITE_QUOTA // max(len(accounts), known))
-        with_unread = []
+        again = []
 
-        def learn(account: Account, visit: Visit) -> None:
+        def learn_reports(account: Account, visit: Visit) -> None:
             run.messages += visit.survey.messages
-            self._learn(visit, quota)
-            if sweep and self._sweeping.candidates(visit):
-                with_unread.append(account)
+            if run.is_paused:
+                return  # The ledger notes where new mail lies, and the moves wait.
+            with suppress(lessons.TooManyReports):  # The rest are found again by a later pass.
+                for page in _pages(visit.survey.moves, min(lessons.PAGE, parts.config.reports_per_hour)):
+                    self._learn_moves(visit, page)
+            if visit.survey.settled() or (sweep and self._sweeping.candidates(visit)):
+                again.append(account)
 
-        self._visit(progress(accounts), run, learn)
-        # Afterwards, since the last user's report may be the one that turns a campaign for the first.
-        if with_unread and not run.is_paused and (reports := self._sweeping.spam_reports()):
-            self._visit(with_unread, run, lambda _, visit: self._sweeping.sweep(visit, reports))
+        def follow_up(_: Account, visit: Visit) -> None:
+            self._learn_settled(visit, quota)
+            if reports:
+                self._sweeping.sweep(visit, reports)
+
+        # All reports come first: the last user's may be the one that exposes a campaign in the first's inbox.
+        self._visit(progress(accounts), run, learn_reports)
+        reports = self._sweeping.spam_reports() if sweep else None
+        self._visit(progress(again), run, follow_up)
         if not run.is_dry:
             mailbox_notes.drop_stale(parts.db, but=(account.user for account in accounts))
             totals = Counter(mailbox_notes.last_pass(parts.db).totals) + run.counts
@@ -145,12 +153,7 @@ class Sync:
             sent = [Sent(raw, None, arrived) for copy, arrived in page if (raw := visit.read(copy))]
             self._correspondence.note(ADMINISTRATOR, visit.name, sent)
 
-    def _learn(self, visit: Visit, quota: int) -> None:
-        if visit.run.is_paused:
-            return  # The ledger notes where new mail lies, and the moves wait.
-        with suppress(lessons.TooManyReports):  # The rest are found again by a later pass.
-            for page in _pages(visit.survey.moves, min(lessons.PAGE, self._parts.config.reports_per_hour)):
-                self._learn_moves(visit, page)
+    def _learn_settled(self, visit: Visit, quota: int) -> None:
         settled = visit.survey.settled()
         in_junk = [copy for copy in settled if copy.folder.role is Role.JUNK][-quota:]
         elsewhere = [copy for copy in settled if copy.folder.role is not Role.JUNK][-quota:]
@@ -198,7 +201,7 @@ class Sync:
             and record.identity != sample.identity
             and lessons.get(db, [record.identity + str(visit.user)])
         ):
-            return (reported_messages.recorded(db, record) or reported_messages.Reported(sample)).sample
+            return (matching.recorded(db, record) or matching.Reported(sample)).sample
         return sample
 
     def _learn_evidence(self, visit: Visit, copies: list[Copy], quota: int) -> None:
@@ -233,7 +236,7 @@ class Sync:
 
     def _evidence(self, copy: Copy, raw: bytes) -> Evidence | None:
         if copy.folder.role is Role.JUNK:
-            is_ours = given_verdicts.stamped_verdict(raw) is Verdict.SPAM
+            is_ours = marking.stamped_verdict(raw) is Verdict.SPAM
             return Evidence.LEFT_IN_JUNK if is_ours else Evidence.FOUND_IN_JUNK
         if copy.folder.role is Role.SENT:
             to = addresses.parse(addresses.mailbox(stamp.field(raw, "To").decode(errors="replace")))

@@ -24,13 +24,14 @@ class Pass:
     id: str = field(default_factory=new_import_id)
     mailboxes: int = 0
     messages: int = 0
-    unreadable: Counter[str] = field(default_factory=Counter)  # faults, by user
+    unreadable: dict[str, set[str]] = field(default_factory=dict)  # causes, by user
     counts: Counter[str] = field(default_factory=Counter)  # of messages, by what came of them
     is_paused: bool = False
 
     def fail(self, user: str, cause: object) -> None:
-        self.unreadable[user] += 1
-        if self.unreadable[user] <= MOST_NAMED:
+        named = self.unreadable.setdefault(user, set())
+        if len(named) < MOST_NAMED and str(cause) not in named:
+            named.add(str(cause))
             self.problem(f"{user}: {cause}")
 
 

@@ -1,1 +1,0 @@
-"""Held mail: keeping it, finding it, releasing it, and telling users of it."""
