@@ -24,6 +24,7 @@ class Stretch(Generic[T]):
     high: str  # left out
     count: int = 0
     summary: T | None = None  # None if the stretch is yet to be read
+    oldest: str = ""  # entry
 
 
 class Summaries(Generic[T]):
@@ -56,6 +57,12 @@ class Summaries(Generic[T]):
             self._known, self._known_edition = [], edition
         counts = ranges.counts(self._db, self._key, [(one.low, one.high) for one in self._known])
         self._known = [one for one, count in zip(self._known, counts, strict=True) if one.count == count]
+        # As many may have expired from the oldest stretch as were added to it.
+        if self._known and [self._known[0].oldest] != self._first_of(self._known[0]):
+            del self._known[0]
+
+    def _first_of(self, stretch: Stretch[T]) -> list[str]:
+        return ranges.first(self._db, self._key, (stretch.low, stretch.high), 1)
 
     def _with_gaps(self) -> Iterator[Stretch[T]]:
         low, high = self._whole
@@ -72,7 +79,7 @@ class Summaries(Generic[T]):
             entries = ranges.first(self._db, self._key, (stretch.low, stretch.high), STRETCH + 1)
             end = entries.pop() if len(entries) > STRETCH else stretch.high
             if entries:
-                yield Stretch(stretch.low, end, len(entries), self._summarize(entries))
+                yield Stretch(stretch.low, end, len(entries), self._summarize(entries), entries[0])
             if end == stretch.high:
                 return
             stretch = Stretch(end, stretch.high)

@@ -23,6 +23,21 @@ ALIASES = {"al@one.example": "ann@one.example"}
 ACTORS = ADMINISTRATOR, Actor(Role.HELP_DESK, ("@one.example", "@three.example")), Actor.user(USERS[0])
 
 
+def test_a_record_is_found_that_came_as_another_expired(open_engine):
+    engine, now = open_engine(), time.time()
+    model, features = engine.record(engine.check(mail.ham(1), USERS[0]))
+
+    def add(age, subject):
+        record = model._replace(id=history.id_at(now - age) + "0" * 20, subject=subject)
+        history.add(engine.db, [(record, features)], 1 << 30)
+
+    add(500, "old"), add(10, "recent")
+    engine.app.history.summarize()
+    add(1, "new")
+    history.expire(engine.db, 1 << 30, 100)
+    assert len(engine.app.history.search(ADMINISTRATOR, HistoryQuery(subject="new")).items) == 1
+
+
 @pytest.mark.parametrize("reading_seconds", [60, 0.001])
 def test_it_agrees_with_a_scan(open_engine, monkeypatch, reading_seconds):
     monkeypatch.setattr(summaries, "STRETCH", 7)
