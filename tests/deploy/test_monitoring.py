@@ -16,6 +16,7 @@ from pathlib import Path
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support import mail
+from tests.support.maildirs import Maildirs, stamped
 from tests.support.processes import eventually, free_port, listens
 from tests.support.servers import DEPLOY, with_ports
 
@@ -120,8 +121,14 @@ def test_every_documented_metric_exists_and_moves(new_site, redis, trained_state
     daemon.send(mail.spam(100))
     daemon.report(mail.attached(mail.spam(100)), "ham")
     daemon.http("/v1/check", b"x", token="wrong")
-    for number in range(100):
-        daemon.post("/v1/learn/spam?user=bob@example.org", mail.message(f"topic{number}", 0))
+    boxes = Maildirs(site.folder / "boxes")
+    boxes.put("bob@example.org", stamped(mail.ham(101), "ham"), ".Junk")
+    site.run("sync", "--maildirs", boxes.pattern)
+    look(lambda: daemon.metric("sync_last_pass_timestamp_seconds"))
+    for number in range(400):
+        daemon.post("/v1/learn/spam", mail.message(f"topic{number}", 0, words=1000))
+        if number % 20 == 0 and daemon.metric("evictions_total"):
+            break
     with daemon.connect() as client:
         client.begin()
         client.socket.sendall(mail.ham(100) * 300)

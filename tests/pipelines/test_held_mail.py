@@ -5,6 +5,7 @@ import pytest
 from tests.pipelines.test_arrangements import connect
 from tests.support import mail
 from tests.support.mail_site import ALICE, BOB
+from tests.support.processes import eventually
 
 PAGE = "held-mail.md"
 SPAM = b"Message-ID: <1@shop.example>\r\nDate: 1 Jan 2027 09:00:00 +0000\r\n" + mail.GTUBE
@@ -22,7 +23,8 @@ def test_it_is_held_told_of_and_released_into_one_inbox(mail_site, arrangement):
     site.wait_for("Junk", 1, BOB)
     assert site.messages("INBOX") == site.messages("Junk") == []
 
-    _, first = site.json("held", "--recipient", ALICE)
+    eventually(lambda: len(site.json("held", "--recipient", ALICE)) == 2)
+    [first] = site.json("held", "--recipient", ALICE, "--sender", "offers@shop.example")
     site.run(f"filterd digest\nfilterd release {first['id']}")
     released, digest = sorted(site.wait_for("INBOX", 2), key=len)
     assert mail.headers(digest)["Subject"] == "2 messages were held as likely spam"
