@@ -18,8 +18,8 @@ from pathlib import Path
 import httpx2
 
 from filterd.app import ADMINISTRATOR, Actor
-from filterd.app.audit import Who
-from filterd.app.sessions import Kind
+from filterd.app.access.audit import Who
+from filterd.app.access.sessions import Kind
 from filterd.config import load
 from filterd.console.routes import ROUTES
 from filterd.console.visit import SESSION

@@ -1,8 +1,9 @@
 """Run filterd and Rspamd in turn on the same mail, training and concurrency, and print the ratios.
 
-    sudo .venv/bin/python -m benchmarks.speed CORPORA [--only SECTION ...]
+    tests/debian13 python -m benchmarks.speed CORPORA [--only SECTION ...]
 
-CORPORA holds the folders spamassassin, modern-spam and zh-sms, each with an `index`.
+CORPORA holds the folders spamassassin, modern-spam and zh-sms, each with an `index`. It must lie
+in the checkout, or under /srv of the Debian 13 root.
 """
 
 import argparse
@@ -12,7 +13,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -60,6 +61,15 @@ class Pair:
         eventually(lambda: not self.redis.client.info()["aof_rewrite_in_progress"], 300)
         self.daemon = self.site.serve()
 
+    def cpu_seconds(self, port):
+        """Of the filter that listens there, and its Redis."""
+        if port in (self.rspamd.scan, self.rspamd.milter):
+            return usage.cpu_seconds(*self.rspamd.pids, self.redis.process.pid)
+        redis = (int(process.name) for process in processes_in(self.site.folder))
+        with suppress(FileNotFoundError, ProcessLookupError):  # Redis forks for a moment to rewrite its log.
+            return usage.cpu_seconds(*{self.daemon.process.pid, *self.daemon.workers, *redis})
+        return self.cpu_seconds(port)
+
     def teach_rspamd(self, pairs, connections):
         # It answers 404 to what it will not learn, such as a duplicate. That counts as work done.
         steps = [load.http(f"/learn{label}", "[24]0").steps(raw) for label, raw in pairs]
@@ -87,24 +97,23 @@ class Pair:
             "milter, against Rspamd's milter": (ports["milter"], load.milter(), False),
         }
         runs = {name: run for name, run in runs.items() if not doors or name.startswith(("scan", *doors))}
-        rates, shares = {name: [] for name in runs}, {}
+        rates, costs, shares = {name: [] for name in runs}, {name: [] for name in runs}, {}
         for _ in range(self.options.rounds):
             for name, (port, protocol, reuse) in runs.items():
-                before = usage.cpu_seconds(self.sink_pid)
+                before, used = usage.cpu_seconds(self.sink_pid), self.cpu_seconds(port)
                 outcome = self.send(port, protocol, messages, reuse, **how)
                 rates[name].append(outcome.rate)
+                costs[name].append(1e6 * (self.cpu_seconds(port) - used) / len(outcome.latencies))
                 whole = outcome.seconds * len(os.sched_getaffinity(0))
                 in_sink = usage.cpu_seconds(self.sink_pid) - before
                 shares[name] = f"CPU: load {outcome.cpu / whole:.0%}, sink {in_sink / whole:.0%}"
         rates = {name: statistics.median(each) for name, each in rates.items()}
+        costs = {name: statistics.median(each) for name, each in costs.items()}
         for name, rate in rates.items():
             if name not in ("scan", "their milter"):
-                row(
-                    name,
-                    rate,
-                    rates["their milter" if name.startswith("milter") else "scan"],
-                    note=shares[name],
-                )
+                peer = "their milter" if name.startswith("milter") else "scan"
+                row(name, rate, rates[peer], note=shares[name])
+                row("  CPU for each message", costs[name], costs[peer], "µs", lower_is_better=True)
         return rates
 
     def latency(self, messages, rates):
@@ -203,6 +212,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=3, help="of each run")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
+    print(subprocess.check_output(["rspamd", "--version"], text=True).partition("\n")[0])
     print(f"{usage.machine()}; {WORKERS} workers each; {CONNECTIONS} connections")
     everything = mail.read(options.corpora, "spamassassin")
     taught, rest = everything[: mail.TAUGHT], everything[mail.TAUGHT :]

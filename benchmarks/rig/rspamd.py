@@ -23,7 +23,7 @@ logging {{ type = file; level = error; filename = "{folder}/log"; }}
 options {{
   filters = ""; disable_monitoring = true; allow_raw_input = true; words_decay = 600;
   pidfile = "{folder}/pid"; tempdir = "{folder}"; hs_cache_dir = "{folder}";
-  url_tld = "${{SHAREDIR}}/effective_tld_names.dat";
+  url_tld = "/usr/share/publicsuffix/effective_tld_names.dat";
   classify_headers = ["User-Agent", "X-Mailer", "Content-Type", "X-MimeOLE"];
   dns {{ nameserver = ["127.0.0.1:{free_port()}"]; }}
 }}

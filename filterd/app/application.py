@@ -4,32 +4,32 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
 
-from filterd.app.audit import Audit
+from filterd.app.access.audit import Audit
+from filterd.app.access.logins import Logins
+from filterd.app.access.sessions import Sessions
 from filterd.app.correspondence import Correspondence
-from filterd.app.digests import Digests
 from filterd.app.erasure import Erasure
 from filterd.app.filtering import Filtering
-from filterd.app.held import HeldMail
-from filterd.app.held_upkeep import HeldUpkeep
+from filterd.app.held.digests import Digests
+from filterd.app.held.held_mail import HeldMail
+from filterd.app.held.holding import Holding
+from filterd.app.held.links import Links
+from filterd.app.held.releasing import Releasing
+from filterd.app.held.upkeep import HeldUpkeep
 from filterd.app.history import History
-from filterd.app.holding import Holding
 from filterd.app.imports import Imports
 from filterd.app.lesson_review import LessonReview
 from filterd.app.lessons import Lessons
-from filterd.app.links import Links
 from filterd.app.lists import Lists
-from filterd.app.logins import Logins
 from filterd.app.maintenance import Maintenance
 from filterd.app.outcomes import Outcomes
 from filterd.app.parts import Parts
-from filterd.app.releasing import Releasing
-from filterd.app.sessions import Sessions
 from filterd.app.status import Overview
-from filterd.app.sweeping import Sweeping
-from filterd.app.sync import Sync
+from filterd.app.sync.sweeping import Sweeping
+from filterd.app.sync.syncing import Sync
 from filterd.app.teaching import Teaching
 from filterd.config import Config
-from filterd.learning.opening import describe, open_store
+from filterd.learning.store_opening import describe, open_store
 from filterd.policy.decision import Policy
 
 

@@ -9,12 +9,12 @@ from dataclasses import replace
 from time import perf_counter, time
 from typing import Any, NamedTuple, TypeVar
 
-from filterd.app import passes
-from filterd.app.actors import Actor, Role
+from filterd.app.access.actors import Actor, Role
 from filterd.app.application import App
 from filterd.app.checked import Checked
 from filterd.app.correspondence import Sent
-from filterd.app.holding import FULL
+from filterd.app.held import passes
+from filterd.app.held.holding import FULL
 from filterd.app.moves import Move
 from filterd.app.outcomes import Fate
 from filterd.checks.check import Mail

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from email.utils import getaddresses
 from typing import NamedTuple
 
-from filterd.app.actors import Actor
+from filterd.app.access.actors import Actor
 from filterd.app.parts import Parts
 from filterd.errors import TemporaryError
 from filterd.mail import addresses, reports, stamp

@@ -3,14 +3,14 @@
 from itertools import islice
 from typing import NamedTuple
 
-from filterd.app.actors import Actor
-from filterd.app.audit import Audit
+from filterd.app.access.actors import Actor
+from filterd.app.access.audit import Audit
+from filterd.app.access.sessions import Sessions
 from filterd.app.correspondence import Correspondence
 from filterd.app.history import History
 from filterd.app.lessons import LessonQuery, Lessons
 from filterd.app.lists import Lists
 from filterd.app.parts import Parts
-from filterd.app.sessions import Sessions
 from filterd.errors import InputError
 from filterd.mail.addresses import Address
 from filterd.store import held, history, history_migration, lessons, mailbox_notes, maintenance, senders

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from time import perf_counter
 
-from filterd.app.actors import Actor
+from filterd.app.access.actors import Actor
 from filterd.app.checked import Checked
 from filterd.app.parts import Parts
 from filterd.checks import bayes, gtube, pause, site_rules

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import groupby
 
 from filterd.app import checked, history_summary, paging
-from filterd.app.actors import Actor, Role
+from filterd.app.access.actors import Actor, Role
 from filterd.app.history_summary import HistorySummary, Traffic, folded
 from filterd.app.paging import Page
 from filterd.app.parts import Parts

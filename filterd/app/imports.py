@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from filterd.app import matching
-from filterd.app.actors import Actor
+from filterd.app import reported_messages
+from filterd.app.access.actors import Actor
 from filterd.app.parts import Parts
 from filterd.errors import InputError
 from filterd.learning.guessing import Guesser
@@ -61,7 +61,7 @@ class Imports:
         return in_bulk(self._parts.sampler(), mail)
 
     def recorded(self, record: Record, label: str) -> Taught:
-        if not (found := matching.recorded(self._parts.db, record)):
+        if not (found := reported_messages.recorded(self._parts.db, record)):
             raise InputError(f"the history no longer has enough of {record.id} to learn from; teach the file")
         return label, found.sample
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from filterd.app import paging
-from filterd.app.actors import Actor
+from filterd.app.access.actors import Actor
 from filterd.app.history import History, HistoryQuery
 from filterd.app.paging import Page
 from filterd.app.parts import Parts

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from filterd.app import paging
-from filterd.app.actors import Actor
+from filterd.app.access.actors import Actor
 from filterd.app.paging import Page
 from filterd.app.parts import Parts
 from filterd.bayes import UNIT

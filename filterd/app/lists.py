@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from filterd.app import paging
-from filterd.app.actors import Actor
+from filterd.app.access.actors import Actor
 from filterd.app.paging import Page
 from filterd.app.parts import Parts
 from filterd.errors import InputError

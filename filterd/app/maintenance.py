@@ -2,7 +2,7 @@
 
 from typing import BinaryIO, NamedTuple
 
-from filterd.app.actors import Actor
+from filterd.app.access.actors import Actor
 from filterd.app.parts import Parts
 from filterd.learning import alarms, resizing
 from filterd.learning.resizing import Resize

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
-from filterd.app.matching import Reported, recorded
-from filterd.app.received import Received, filterd_id, stamped_verdict
+from filterd.app.reported_messages import Reported, recorded
+from filterd.app.user_history import Received, filterd_id, stamped_verdict
 from filterd.learning.samples import Sample
 from filterd.mail.folder_roles import Role, taught_by_move
 from filterd.policy.decision import Verdict

@@ -6,7 +6,7 @@ from filterd.app.checked import Checked
 from filterd.app.parts import Parts
 from filterd.checks.check import Mail
 from filterd.mail import addresses, headers, reports
-from filterd.policy import marking
+from filterd.policy import given_verdicts
 from filterd.policy.decision import Verdict
 from filterd.policy.findings import Effect
 from filterd.store.history import Record
@@ -56,7 +56,7 @@ class Outcomes:
         if rules := checked.rules:
             line += f" rules={','.join(rules)}"
         if checked.is_observed and verdict is not Verdict.UNSCORED and not fate.failure:
-            other = marking.other_verdict(mail.raw)
+            other = given_verdicts.other_verdict(mail.raw)
             metrics.comparisons.inc("spam" if verdict is Verdict.SPAM else "ham", other)
             line += f" other={other}"
         log.line(line)
@@ -97,7 +97,7 @@ def record_of(parts: Parts, checked: Checked, fate: Fate) -> Record:
         sender=envelope.sender[:LONGEST_ADDRESS],
         author=mail.author.written[:LONGEST_ADDRESS],
         message_id=reports.message_id(mail.key_fields.get(b"message-id", b"")),
-        other=marking.other_verdict(mail.raw) if checked.is_observed else "",
+        other=given_verdicts.other_verdict(mail.raw) if checked.is_observed else "",
         subject=subject[:LONGEST_SUBJECT],
         client=envelope.client[:LONGEST_ADDRESS],
         listener=fate.listener,

@@ -1,6 +1,6 @@
 """What the jobs of the application layer work with."""
 
-from filterd.app.actors import Rights
+from filterd.app.access.actors import Rights
 from filterd.config import Config
 from filterd.config.alias_files import AliasFiles
 from filterd.learning.local_model import LocalModel

@@ -3,11 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from filterd.app.actors import Actor
+from filterd.app.access.actors import Actor
 from filterd.app.parts import Parts
 from filterd.learning import alarms
 from filterd.learning.budget import Share
-from filterd.learning.opening import describe
+from filterd.learning.store_opening import describe
 from filterd.store import held, history, history_migration, mailbox_notes, redis_admin
 from filterd.store.head import read_head
 

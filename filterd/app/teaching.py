@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
 
-from filterd.app import matching, moves
-from filterd.app.actors import Actor, NotAllowed
+from filterd.app import moves, reported_messages
+from filterd.app.access.actors import Actor, NotAllowed
 from filterd.app.history import History
-from filterd.app.matching import Reported
 from filterd.app.parts import Parts
-from filterd.app.received import Received, stamped_verdict
+from filterd.app.reported_messages import Reported
+from filterd.app.user_history import Received, stamped_verdict
 from filterd.config import FORGET
 from filterd.errors import InputError, TemporaryError
 from filterd.learning.samples import Sample, as_taught
@@ -46,7 +46,7 @@ class Teaching:
         user = self._parts.aliases.user(reporter.name)
         if user.is_domain or not self._history.among(user, record.users):
             raise NotAllowed(f"{user} did not receive that message")
-        if not (found := matching.recorded(self._parts.db, record)):
+        if not (found := reported_messages.recorded(self._parts.db, record)):
             raise InputError("the history no longer has enough of that message to learn from")
         return self._teach([found], label, reporter)[0]
 
@@ -67,7 +67,9 @@ class Teaching:
             if reports.is_automatic(raw) or not raw.strip():
                 return [Result.UNCHANGED]
             return [self.learn(actor, raw, label)]
-        found, stated = matching.reported(self._parts.db, raw, self._received(reporter), self._sample)
+        found, stated = reported_messages.reported(
+            self._parts.db, raw, self._received(reporter), self._sample
+        )
         return self._teach(found, stated if stated and label != FORGET else label, reporter)
 
     def move(self, actor: Actor, raw: bytes, move: moves.Move, for_user: str | None = None) -> list[Result]:

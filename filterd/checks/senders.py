@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from filterd.checks.check import FORGEABLE_ALLOWANCE, NOTHING, ForRecipient, Mail
 from filterd.learning.local_model import LocalModel
-from filterd.mail import domains
+from filterd.mail import domains, lookalike_domains
 from filterd.mail.aliases import Person
 from filterd.mail.proof import Standing
 from filterd.policy.decision import Policy
@@ -96,9 +96,11 @@ class Senders:
         own, user = (domains.registered(recipient.address.domain), recipient.name) if recipient else ("", "")
         if domains.registered(domain) == own or (known and known.knows_domain(domains.registered(domain))):
             return None
-        for name in domains.names_shown(domain):
+        for name in lookalike_domains.names_shown(domain):
             has_twin = self._local.reputation.has_twin(name, user)
-            is_alike = has_twin or name == domains.skeleton(own) or (known and known.knows_skeleton(name))
+            is_alike = (
+                has_twin or name == lookalike_domains.skeleton(own) or (known and known.knows_skeleton(name))
+            )
             if is_alike and not domains.is_open(domain):
                 points = IMITATION_POINTS if has_twin else LOOKALIKE_POINTS
                 points += self._credit(mail, recipient, is_copy=has_twin)

@@ -12,7 +12,7 @@ from unicodedata import east_asian_width
 
 from filterd import corpus
 from filterd.app import ADMINISTRATOR, App
-from filterd.app.audit import COMMAND, Who
+from filterd.app.access.audit import COMMAND, Who
 from filterd.cli.sources import Sources
 from filterd.config import Config, values
 from filterd.errors import InputError

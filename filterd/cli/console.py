@@ -3,7 +3,7 @@
 import argparse
 
 from filterd.app import ADMINISTRATOR
-from filterd.app.sessions import link_to
+from filterd.app.access.sessions import link_to
 from filterd.cli import common
 from filterd.cli.main import add_settings
 from filterd.config import Config

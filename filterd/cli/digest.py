@@ -3,7 +3,7 @@
 import argparse
 
 from filterd.app import ADMINISTRATOR
-from filterd.app.digests import Outcome
+from filterd.app.held.digests import Outcome
 from filterd.cli import common
 from filterd.cli.main import add_settings
 from filterd.config import Config

@@ -5,7 +5,7 @@ import dataclasses
 import json
 
 from filterd.app import ADMINISTRATOR, Held, HeldQuery, paging
-from filterd.app.held import describe
+from filterd.app.held.held_mail import describe
 from filterd.cli import common
 from filterd.config import Config
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from filterd.app.holding import require_a_relay
+from filterd.app.held.holding import require_a_relay
 from filterd.cli.main import add_settings, settings_of
 from filterd.config import Config
 from filterd.daemon.supervisor import serve

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from filterd.app import Verdict
 from filterd.app.history_summary import Traffic
-from filterd.app.sweeping import RETURNED, SWEPT
+from filterd.app.sync.sweeping import RETURNED, SWEPT
 
 KINDS = ("delivered", "marked", "stopped")  # from the bottom of a column up
 _STOPPED = ("hold", "quarantine", "reject")

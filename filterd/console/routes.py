@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from filterd.app.actors import Role
+from filterd.app.access.actors import Role
 from filterd.console.pages import entry, explain, held, lessons, link, log, mail, overview, senders, static
 from filterd.console.visit import Handler
 

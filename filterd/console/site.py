@@ -16,10 +16,10 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from filterd.app import App, StoreDown, TooManyReports
-from filterd.app.actors import NotAllowed
-from filterd.app.held import NotHeld
+from filterd.app.access.actors import NotAllowed
+from filterd.app.held.held_mail import NotHeld
+from filterd.app.held.links import BadLink
 from filterd.app.history import NoRecord
-from filterd.app.links import BadLink
 from filterd.console.checkup import Checkup
 from filterd.console.routes import ANYONE, ROUTES, Route
 from filterd.console.visit import SESSION, Visit

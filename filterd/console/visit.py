@@ -14,9 +14,9 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from filterd.app import Actor, App
-from filterd.app.actors import Role
-from filterd.app.audit import Who
-from filterd.app.sessions import Session
+from filterd.app.access.actors import Role
+from filterd.app.access.audit import Who
+from filterd.app.access.sessions import Session
 from filterd.console import words
 from filterd.console.checkup import Checkup
 from filterd.console.rendering import templates

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from filterd.corpus.lists import known_label
+from filterd.corpus.labelled_rows import known_label
 from filterd.corpus.rows import Row
 from filterd.errors import InputError
 

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from filterd.corpus import files, lists
+from filterd.corpus import files, labelled_rows
 from filterd.corpus.item import Item, Tell, failure
 from filterd.errors import InputError
 
@@ -24,7 +24,7 @@ def index(path: str, *, problem: Tell, note: Tell) -> list[Item]:
     found: list[tuple[str, Path, float]] = []
     faults: list[str] = []
     titles: list[int] = []
-    for number, line in _lines(lists.read_text(path)):
+    for number, line in _lines(labelled_rows.read_text(path)):
         readings = _readings(line)
         try:
             found.append(_locate(folder, readings))
@@ -43,7 +43,7 @@ def index(path: str, *, problem: Tell, note: Tell) -> list[Item]:
         note(f"{path}:{number}: taken as a heading")
     for fault in faults:
         problem(fault)
-    labels = lists.labels([word for word, _, _ in found])
+    labels = labelled_rows.labels([word for word, _, _ in found])
     return [files.whole_file(file, label, time) for label, (_, file, time) in zip(labels, found, strict=True)]
 
 
@@ -60,12 +60,12 @@ def _readings(line: str) -> list[tuple[str, str]]:
         return []
     matches = (pattern.fullmatch(line) for pattern in (_LABEL_FIRST, _LABEL_LAST))
     readings = [(match["label"], match["path"]) for match in matches if match]
-    return sorted(readings, key=lambda reading: not lists.known_label(reading[0]))
+    return sorted(readings, key=lambda reading: not labelled_rows.known_label(reading[0]))
 
 
 def _is_entry(label: str, name: str) -> bool:
     """False for a title such as "Spam corpus, May 2026"."""
-    return "/" in name or (lists.known_label(label) is not None and (label.islower() or "." in name))
+    return "/" in name or (labelled_rows.known_label(label) is not None and (label.islower() or "." in name))
 
 
 def _locate(folder: Path, readings: list[tuple[str, str]]) -> tuple[str, Path, float]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from filterd.corpus.lists import known_label
+from filterd.corpus.labelled_rows import known_label
 from filterd.errors import InputError
 
 _SEPARATORS = "\t,;|"

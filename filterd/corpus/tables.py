@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from filterd.corpus import columns, lists, rows
+from filterd.corpus import columns, labelled_rows, rows
 from filterd.corpus.item import Item, Tell
 
 _HEADERS = b"Content-Type: text/plain; charset=utf-8\n\n"
@@ -10,7 +10,7 @@ _HEADERS = b"Content-Type: text/plain; charset=utf-8\n\n"
 
 def table(path: str, *, problem: Tell, note: Tell) -> list[Item]:
     """List the rows of a CSV or TSV file, in order."""
-    separator, every_row = rows.split(path, lists.read_text(path))
+    separator, every_row = rows.split(path, labelled_rows.read_text(path))
     layout = columns.layout(path, every_row)
     for row in every_row[: layout.start]:
         if row is not layout.header:
@@ -30,7 +30,7 @@ def table(path: str, *, problem: Tell, note: Tell) -> list[Item]:
             found.append((name, word, text))
         else:
             problem(f"{name}: the row has no {'text' if word else 'label'}")
-    labels = lists.labels([word for _, word, _ in found])
+    labels = labelled_rows.labels([word for _, word, _ in found])
     return [
         Item(name, label, partial(_message, text))
         for label, (name, _, text) in zip(labels, found, strict=True)

@@ -12,7 +12,7 @@ from contextlib import suppress
 import uvicorn
 
 from filterd.app import ADMINISTRATOR, App
-from filterd.app.sessions import link_to
+from filterd.app.access.sessions import link_to
 from filterd.console.checkup import Checkup, Examine
 from filterd.console.rendering import compile_templates
 from filterd.console.site import Site

@@ -21,7 +21,7 @@ from filterd.daemon import sockets, worker
 from filterd.daemon.notify import notify
 from filterd.delivery.choice import destination
 from filterd.errors import FilterdError
-from filterd.learning.opening import describe, embedded_store
+from filterd.learning.store_opening import describe, embedded_store
 from filterd.listeners.smtp import passwords
 from filterd.net import tls
 from filterd.telemetry import log, metrics

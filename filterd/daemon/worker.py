@@ -16,7 +16,7 @@ from filterd.app.async_app import AsyncApp
 from filterd.app.parts import Parts
 from filterd.config import Config
 from filterd.delivery.destination import Destination
-from filterd.learning.opening import connect
+from filterd.learning.store_opening import connect
 from filterd.listeners.http import HttpListener
 from filterd.listeners.intake import Intake
 from filterd.listeners.listener import Listener
@@ -25,7 +25,7 @@ from filterd.listeners.smtp.feedback import FeedbackListener
 from filterd.listeners.smtp.proxy import ProxyListener
 from filterd.listeners.spamd import SpamdListener
 from filterd.policy.decision import Policy
-from filterd.store.embedded import Embedded
+from filterd.store.embedded.server import Embedded
 from filterd.telemetry import metrics
 from filterd.tokens import Tokenizer
 

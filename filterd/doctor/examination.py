@@ -9,7 +9,7 @@ from filterd.config import Config
 from filterd.doctor import daemon, gtube, held, model, next_hop, senders, settings, store
 from filterd.doctor.finding import Finding, fault
 from filterd.errors import FilterdError
-from filterd.learning.opening import open_store
+from filterd.learning.store_opening import open_store
 
 
 def examine(config: Config, send_to: str | None) -> Iterator[tuple[str, Finding]]:

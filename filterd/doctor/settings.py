@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from filterd.app.holding import require_a_relay
+from filterd.app.held.holding import require_a_relay
 from filterd.config import Config, alias_files
 from filterd.daemon import sockets
 from filterd.doctor.finding import Finding, fault, ok, warning

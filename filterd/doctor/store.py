@@ -6,10 +6,10 @@ from typing import Any
 from filterd.config import Config
 from filterd.doctor.finding import Finding, fault, ok, warning
 from filterd.learning import alarms
-from filterd.learning.opening import describe
+from filterd.learning.store_opening import describe
 from filterd.store import redis_admin, replicas
 from filterd.store.connection import Connection
-from filterd.store.embedded import OLDEST_VERSION
+from filterd.store.embedded.server import OLDEST_VERSION
 
 NEARLY_FULL = 0.9
 DURABLE = "Put `appendonly yes` and `appendfsync always` in redis.conf."

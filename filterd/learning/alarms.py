@@ -1,7 +1,7 @@
 """What an administrator must see to, though the store works."""
 
 from filterd.config import Config
-from filterd.learning.terms import Terms
+from filterd.learning.shared_settings import Terms
 from filterd.store.connection import Connection
 from filterd.store.head import Head
 

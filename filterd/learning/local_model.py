@@ -12,7 +12,7 @@ from typing import TypeVar
 from filterd.bayes import Model, Settings
 from filterd.config import Config
 from filterd.learning.personal import MOST_LESSONS, PersonalModels, UserLessons
-from filterd.learning.reputation import Reputation
+from filterd.senders.reputation import Reputation
 from filterd.store import journal, lessons, tables
 from filterd.store.connection import Connection
 from filterd.store.head import Head, Position, StoreLost, mark_lost

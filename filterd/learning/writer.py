@@ -11,7 +11,7 @@ from filterd.config import Config
 from filterd.errors import TemporaryError
 from filterd.learning import budget
 from filterd.learning.local_model import LocalModel
-from filterd.learning.terms import Terms
+from filterd.learning.shared_settings import Terms
 from filterd.store import history, lessons, replicas, tables
 from filterd.store.connection import Connection, StoreFull
 from filterd.store.head import TERMS, Head, read_head

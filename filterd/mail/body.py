@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from filterd.mail import calendars, direction, html, mime
-from filterd.mail.labels import Kind
 from filterd.mail.mime import Role
+from filterd.mail.part_labels import Kind
 
 MAX_PAGES = 200  # Each costs a tree, however short it is.
 

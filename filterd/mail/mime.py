@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from filterd.errors import InputError
-from filterd.mail import headers, labels, transfer
+from filterd.mail import headers, part_labels, transfer
 from filterd.mail.charsets import to_text
 from filterd.mail.headers import Header
-from filterd.mail.labels import MAX_VALUE as MAX_VALUE
-from filterd.mail.labels import Kind, Label
+from filterd.mail.part_labels import MAX_VALUE as MAX_VALUE
+from filterd.mail.part_labels import Kind, Label
 
 # Past either of these, parts are still read, but not how they nest.
 MAX_PARTS = 100
@@ -99,7 +99,7 @@ class _Walk:
         self._left = left
 
     def visit(self, own: list[Header], start: int, end: int, depth: int, role: Role) -> None:
-        label = labels.read(own)
+        label = part_labels.read(own)
         part = self._add(label, role)
         if label.media_type.startswith("multipart/"):
             if self._descend(label, start, end, depth + 1, part.role):
@@ -112,7 +112,7 @@ class _Walk:
         self, start: int, end: int, depth: int = 0, usual: str = "text/plain"
     ) -> Iterator[tuple[Part, bytes]]:
         own, body = self._headers(start, end)
-        label = labels.read(own, usual)
+        label = part_labels.read(own, usual)
         part = self._add(label, Role.SHOWN)
         if part.media_type.startswith("multipart/"):
             inside = "message/rfc822" if part.media_type == "multipart/digest" else "text/plain"
@@ -167,7 +167,7 @@ class _Walk:
         while start < end and self._left.loose > 0:
             self._left.loose -= 1
             own, body = headers.split(self.raw, start, end)
-            label = labels.read(own)
+            label = part_labels.read(own)
             if label.kind() is Kind.MESSAGE and not transfer.changes(label.encoding) and own:
                 start = body
                 continue
@@ -189,8 +189,8 @@ class _Walk:
     def _read(self, part: Part, label: Label, start: int, end: int, depth: int) -> None:
         kind = label.kind()
         if kind is None or (kind is Kind.PLAIN and part.role is Role.OFFERED):
-            opening = self.raw[start : min(end, start + labels.SNIFFED)]
-            found = labels.sniffed(transfer.decoded(opening, label.encoding)[0])
+            opening = self.raw[start : min(end, start + part_labels.SNIFFED)]
+            found = part_labels.sniffed(transfer.decoded(opening, label.encoding)[0])
             kind = found if kind is None or found is Kind.HTML else kind
         if kind is None:
             return

@@ -13,7 +13,7 @@ from filterd.mail import stamp
 from filterd.mail.folder_roles import Role, taught_by_move
 from filterd.mailboxes.ledger import DAY, GONE, UNREAD, Ledger, Row, Status, day_of, hash_of, key_of
 from filterd.mailboxes.mailbox import Folder, Mailbox, MailboxError, Outline, State
-from filterd.policy import marking
+from filterd.policy import given_verdicts
 from filterd.policy.decision import Verdict
 
 SETTLE_SECONDS = DAY  # Until then, its user may not have had a chance to deal with a message.
@@ -199,8 +199,8 @@ class Survey:
 
 def is_tagged(head: bytes) -> bool | None:
     """Whether it came as spam, by our verdict or another filter's. None if nothing says that it did not."""
-    verdict = marking.stamped_verdict(head)
-    if verdict is Verdict.SPAM or marking.other_verdict(head) == "spam":
+    verdict = given_verdicts.stamped_verdict(head)
+    if verdict is Verdict.SPAM or given_verdicts.other_verdict(head) == "spam":
         return True
     return False if verdict else None
 

@@ -1,6 +1,5 @@
-"""Write a decision into a message, and read another filter's."""
+"""Write a decision into a message."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,13 +9,6 @@ from filterd.policy.decision import Action, Decision, Policy, Verdict
 Header = tuple[str, str]
 
 LONGEST_ADDRESS = 320
-_STAMPED_VERDICT = re.compile(rb"^x-(?:spam|filterd)-status:[^:]*\sverdict=(\w+)", re.M)
-_OTHER_SAYS_SPAM = re.compile(
-    rb"\n(?:x-spam(?:-flag|-status)?:\s*+(?:yes|true)"
-    rb"|x-rspamd-action:\s*+(?:reject|add.header|rewrite.subject)"
-    rb"|x-spamd-result:\s*+default: true)",
-    re.IGNORECASE,
-)
 
 
 class Marked(NamedTuple):
@@ -71,20 +63,6 @@ def mark(
         head = stamp.with_subject_tag(head, tag, newline.encode())
     ours = "".join([f"{name}: {value}\r\n" for name, value in headers]).replace("\r\n", newline)
     return Marked(ours.encode() + head, raw, body_at)
-
-
-def other_verdict(raw: bytes) -> str:
-    """Rspamd's or SpamAssassin's. Rspamd marks only spam, so no mark means ham."""
-    return "spam" if _OTHER_SAYS_SPAM.search(stamp.top(raw)) else "ham"
-
-
-def stamped_verdict(raw: bytes) -> Verdict | None:
-    """What our stamp on a delivered copy says."""
-    if not stamp.stamp_id(raw):
-        return None
-    # The ID ends our stamp. What stands below it is the sender's.
-    stated = _STAMPED_VERDICT.findall(stamp.top(raw).lower().partition(b"\nx-filterd-id:")[0])[-1:]
-    return next((verdict for verdict in Verdict if [verdict.encode()] == stated), None)
 
 
 def rejection(message_id: str) -> bytes:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from hashlib import blake2b
 from typing import NamedTuple
 
-from filterd.mail import domains
+from filterd.mail import domains, lookalike_domains
 from filterd.mail.addresses import Address
 
 MOST_ENTRIES = 20_000
@@ -48,7 +48,11 @@ class Correspondents:
         """What a message that the user sent on that day adds."""
         for address in recipients:
             registered, domain = domains.registered(address.domain), domain_hash(address.domain)
-            for fact in f"to {address}", f"domain {registered}", f"like {domains.skeleton(registered)}":
+            for fact in (
+                f"to {address}",
+                f"domain {registered}",
+                f"like {lookalike_domains.skeleton(registered)}",
+            ):
                 yield Entry(self._hash(fact), domain, day + days)
             if message_id:
                 fact = f"id {message_id} {domains.party(address)}"

@@ -18,7 +18,7 @@ from redis.exceptions import NoScriptError, OutOfMemoryError, RedisClusterExcept
 from redis.retry import Retry
 
 from filterd.errors import InputError, TemporaryError
-from filterd.store.embedded import Embedded
+from filterd.store.embedded.server import Embedded
 
 logging.getLogger("redis").addHandler(logging.NullHandler())  # We report its failures ourselves.
 

@@ -5,7 +5,7 @@ import io
 import pytest
 
 from filterd.app import ADMINISTRATOR, Actor, HistoryQuery, LessonQuery, paging
-from filterd.app.actors import NotAllowed, Role
+from filterd.app.access.actors import NotAllowed, Role
 from filterd.mail.envelope import Envelope
 from filterd.store import history
 from tests.support import mail

@@ -7,7 +7,7 @@ import pytest
 
 from filterd import InputError
 from filterd.app import ADMINISTRATOR, Actor
-from filterd.app.actors import NotAllowed, Role
+from filterd.app.access.actors import NotAllowed, Role
 from filterd.app.correspondence import Sent
 from filterd.learning.teaching_rules import ADMINISTRATOR as TEACHER
 from tests.support import mail

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from filterd.app import ADMINISTRATOR, Actor, HistoryQuery, history_summary, paging, summaries
-from filterd.app.actors import Role
+from filterd.app.access.actors import Role
 from filterd.store import history
 from tests.support import mail
 

@@ -6,8 +6,9 @@ from contextlib import closing
 import pytest
 import trustme
 
-from filterd.app import ADMINISTRATOR, attempts, sessions
-from filterd.app.sessions import Kind
+from filterd.app import ADMINISTRATOR
+from filterd.app.access import attempts, sessions
+from filterd.app.access.sessions import Kind
 from filterd.config import password_hashes, values
 from filterd.console.visit import SESSION
 from filterd.errors import InputError

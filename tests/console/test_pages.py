@@ -7,7 +7,7 @@ import time
 import numpy as np
 
 from filterd.app import ADMINISTRATOR, Actor, HistoryQuery, LessonQuery
-from filterd.app.audit import COMMAND, Who
+from filterd.app.access.audit import COMMAND, Who
 from filterd.console.pages import mail as mail_pages
 from filterd.store import audit, history
 from tests.support import mail

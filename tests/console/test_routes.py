@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from filterd.app import ADMINISTRATOR, Actor
-from filterd.app.actors import Role
+from filterd.app.access.actors import Role
 from filterd.console.routes import ANYONE, ROUTES
 from tests.support import mail
 from tests.support.console import held_for, receive, words

@@ -10,7 +10,7 @@ import pytest
 from filterd.listeners.milter import packet
 from filterd.mail import stamp
 from filterd.net import dots
-from filterd.policy import marking
+from filterd.policy import given_verdicts, marking
 from filterd.policy.decision import Action, Decision, Policy, Verdict
 from tests.support import mail
 from tests.support.clients import OPTIONS, exchange, milter_message
@@ -131,5 +131,5 @@ def test_a_huge_header_is_gone_through_in_slices(monkeypatch, head, stays):
     marked = marking.mark(policy, Decision(Verdict.SPAM, Action.TAG, 9, 5, []), [], raw)
     sent = b"".join(dots.stuffed(*marked))
     assert sent == head.replace(b".a", b"..a") * stays + b"Subject: [SPAM] last\r\n\r\nbody\r\n.\r\n"
-    assert marking.other_verdict(raw) in ("spam", "ham") and stamp.without_bare_cr(head, b"\n") == head
+    assert given_verdicts.other_verdict(raw) in ("spam", "ham") and stamp.without_bare_cr(head, b"\n") == head
     assert max(spans) < 300_000

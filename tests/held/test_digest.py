@@ -9,8 +9,9 @@ from html.parser import HTMLParser
 
 import pytest
 
-from filterd.app import ADMINISTRATOR, Link, digest_letter, digests
-from filterd.app.actors import NotAllowed
+from filterd.app import ADMINISTRATOR, Link
+from filterd.app.access.actors import NotAllowed
+from filterd.app.held import digest_letter, digests
 from filterd.errors import InputError, TemporaryError
 from tests.support import mail
 

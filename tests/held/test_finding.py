@@ -5,7 +5,7 @@ import time
 import pytest
 
 from filterd.app import ADMINISTRATOR, Actor, BadLink, Link, NotHeld
-from filterd.app.actors import NotAllowed, Role
+from filterd.app.access.actors import NotAllowed, Role
 from filterd.store import held
 from tests.support import mail
 

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from filterd.app import ADMINISTRATOR, LessonQuery, NotHeld, releasing
+from filterd.app import ADMINISTRATOR, LessonQuery, NotHeld
+from filterd.app.held import releasing
 from filterd.errors import TemporaryError
 from filterd.store import claims, held
 from tests.support import mail

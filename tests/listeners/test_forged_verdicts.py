@@ -5,7 +5,7 @@ import re
 import pytest
 
 from filterd.mail import stamp
-from filterd.policy.marking import other_verdict
+from filterd.policy.given_verdicts import other_verdict
 from tests.support import mail
 from tests.support.clients import exchange
 

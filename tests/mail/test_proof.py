@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from filterd.mail import auth_results, domains
+from filterd.mail import auth_results, lookalike_domains
 from filterd.mail.proof import prove
 
 US, LIST = "mx.example.org", "lists.example"
@@ -118,5 +118,5 @@ def test_no_text_that_a_sender_puts_in_a_comment_or_a_quoted_string_becomes_a_re
     ],
 )
 def test_a_look_alike_shows_the_same_name(name):
-    assert domains.skeleton("mybank.example") in domains.names_shown(name)
-    assert domains.skeleton("mybank.example") not in domains.names_shown("mytank.example")
+    assert lookalike_domains.skeleton("mybank.example") in lookalike_domains.names_shown(name)
+    assert lookalike_domains.skeleton("mybank.example") not in lookalike_domains.names_shown("mytank.example")

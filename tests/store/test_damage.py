@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from filterd.store import log_sums, salvage
+from filterd.store.embedded import log_sums, salvage
 from tests.support import mail
 from tests.support.processes import Site, eventually, processes_in
 

@@ -6,7 +6,7 @@ from html import unescape
 from starlette.testclient import TestClient
 
 from filterd.app import ADMINISTRATOR, Action, Fate, HeldQuery
-from filterd.app.sessions import Kind
+from filterd.app.access.sessions import Kind
 from filterd.console.checkup import Checkup
 from filterd.console.site import Site
 from filterd.console.visit import SESSION

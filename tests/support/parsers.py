@@ -29,14 +29,14 @@ from filterd.delivery.destination import DeliveryFailed
 from filterd.errors import InputError
 from filterd.listeners.http import HttpListener
 from filterd.listeners.milter import MilterListener, packet
-from filterd.listeners.smtp import passwords, standing
+from filterd.listeners.smtp import feedback_trust, passwords
 from filterd.listeners.smtp.feedback import FeedbackListener
 from filterd.listeners.smtp.proxy import ProxyListener
 from filterd.listeners.spamd import SpamdListener
 from filterd.mail import outlook, reports
 from filterd.mail.proof import prove
 from filterd.net.wire import Wire
-from filterd.policy import marking
+from filterd.policy import given_verdicts, marking
 from filterd.store import backup, lessons
 from filterd.store.connection import Connection
 from filterd.store.lesson import Lesson, Source, Step, Teaching
@@ -147,7 +147,7 @@ def door(name, data):
 
 def smtp(data):
     # There is no socket whose owner could be asked for.
-    with mock.patch.object(standing, "of", return_value=standing.Standing(writes_reports=True)):
+    with mock.patch.object(feedback_trust, "of", return_value=feedback_trust.Standing(writes_reports=True)):
         door("smtp", data), door("feedback", data)
 
 
@@ -168,7 +168,7 @@ def next_hop(data):
 def message(data):
     engine = _engine()
     checked = engine.check(data, "a@example.org")
-    engine.record(checked)[0].encode(), checked.tokens(), marking.other_verdict(data)
+    engine.record(checked)[0].encode(), checked.tokens(), given_verdicts.other_verdict(data)
     marking.mark(checked.policy, checked.decision, checked.headers, data)
 
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from filterd.app import digest_letter
+from filterd.app.held import digest_letter
 from filterd.errors import InputError
 from filterd.store.history import new_ids
 from tests.support import mail
@@ -251,7 +251,7 @@ def test_a_site_with_no_first_training_comes_to_tag_spam(command, boxes, new_sit
 
 
 def test_one_mailbox_adds_no_more_than_its_quota(command, boxes, learned, monkeypatch):
-    monkeypatch.setattr("filterd.app.sync.SITE_QUOTA", 0)
+    monkeypatch.setattr("filterd.app.sync.syncing.SITE_QUOTA", 0)
     for first in 100, 300:
         for number in range(first, first + 110):
             boxes.put(ALICE, stamped(mail.message(f"topic{number}", 0), "ham"), flags="S", days=2)

@@ -4,8 +4,8 @@ import math
 
 from starlette.responses import Response
 
-from filterd.app.attempts import TooManyAttempts, WrongPassword
-from filterd.app.sessions import Session
+from filterd.app.access.attempts import TooManyAttempts, WrongPassword
+from filterd.app.access.sessions import Session
 from filterd.console.visit import BADGE, LANGUAGE, SESSION, YEAR, Visit
 from filterd.console.words import LANGUAGES
 from filterd.net.imap_login import ImapDown

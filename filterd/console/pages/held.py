@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from starlette.responses import Response
 
-from filterd.app import Actor, StoreDown, history
-from filterd.app.actors import Role
-from filterd.app.held import HeldQuery
+from filterd.app import Actor, StoreDown
+from filterd.app.access.actors import Role
+from filterd.app.held.held_mail import HeldQuery
 from filterd.console.pages.mail import cursor
 from filterd.console.visit import PAGE_SIZE, Visit
 from filterd.errors import FilterdError, TemporaryError
@@ -27,7 +27,7 @@ def show(visit: Visit) -> Response:
     actor, held = visit.actor, visit.app.held
     one = held.get(actor, visit.path_part("id"))
     text = None if actor.role is Role.HELP_DESK else held.text(actor, one.id)
-    return visit.render("held_message", one=one, text=text, tokens=history.tokens_for(actor, one.tokens))
+    return visit.render("held_message", one=one, text=text, tokens=one.tokens)
 
 
 def release(visit: Visit) -> Response:

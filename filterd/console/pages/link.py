@@ -5,9 +5,9 @@ from functools import partial
 from starlette.responses import Response
 
 from filterd.app import Actor
-from filterd.app.actors import NotAllowed
-from filterd.app.audit import DIGEST_LINK, Who
-from filterd.app.held import HeldQuery, NotHeld
+from filterd.app.access.actors import NotAllowed
+from filterd.app.access.audit import DIGEST_LINK, Who
+from filterd.app.held.held_mail import HeldQuery, NotHeld
 from filterd.console.pages import held
 from filterd.console.pages.mail import cursor
 from filterd.console.visit import PAGE_SIZE, Visit

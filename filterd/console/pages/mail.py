@@ -5,7 +5,7 @@ import re
 from starlette.responses import Response
 
 from filterd.app import HistoryQuery, Record, history
-from filterd.app.held import HeldQuery
+from filterd.app.held.held_mail import HeldQuery
 from filterd.console.visit import PAGE_SIZE, Visit
 from filterd.errors import InputError
 from filterd.telemetry import log, metrics

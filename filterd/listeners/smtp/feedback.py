@@ -9,7 +9,7 @@ from aiosmtpd.smtp import SMTP, AuthResult, _AuthMechAttr
 from filterd.app import Actor
 from filterd.app.async_app import Caller
 from filterd.errors import InputError
-from filterd.listeners.smtp import passwords, standing
+from filterd.listeners.smtp import feedback_trust, passwords
 from filterd.listeners.smtp.server import OK, Hangup, Server, SmtpListener
 from filterd.mail import addresses, reports
 from filterd.net.wire import Wire
@@ -30,7 +30,7 @@ class Feedback(Server):
         }
 
     async def admit(self) -> None:
-        self._standing = await standing.of(self.wire.transport, self.client, self.config)
+        self._standing = await feedback_trust.of(self.wire.transport, self.client, self.config)
         if (setting := self._standing.doubt) and not self.config.feedback_passwords:
             if not self.wire.ended:  # A probe of the port is gone before its owner can be looked up.
                 metrics.refusals.inc("access")

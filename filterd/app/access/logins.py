@@ -4,10 +4,10 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from filterd.app.actors import Actor
-from filterd.app.attempts import Attempts, WrongPassword
+from filterd.app.access.actors import Actor
+from filterd.app.access.attempts import Attempts, WrongPassword
+from filterd.app.access.sessions import Kind, Session, Sessions, actor_of
 from filterd.app.parts import Parts
-from filterd.app.sessions import Kind, Session, Sessions, actor_of
 from filterd.config import password_hashes, values
 from filterd.errors import InputError, TemporaryError
 from filterd.mail import addresses

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from filterd.app import checked, paging
-from filterd.app.actors import Actor, NotAllowed, Role
+from filterd.app.access.actors import Actor, NotAllowed, Role
+from filterd.app.held.releasing import Releasing, named
+from filterd.app.history import tokens_for
 from filterd.app.paging import Page
 from filterd.app.parts import Parts
-from filterd.app.releasing import Releasing, named
 from filterd.errors import InputError
 from filterd.mail import readable
 from filterd.mail.addresses import Address
@@ -59,7 +60,7 @@ class HeldMail:
         ]
         merged = heapq.merge(*each, key=lambda one: one.id, reverse=True)
         found: Iterator[Held] = (
-            one
+            _as_shown(actor, one)
             for one in (next(same) for _, same in groupby(merged, lambda one: one.id))
             if self._is_within(one, scope) and (not sender or self._is_from(sender, one))
         )
@@ -70,6 +71,9 @@ class HeldMail:
         return sum(held.count(self._parts.db, name) for name in names)
 
     def get(self, actor: Actor, held_id: str) -> Held:
+        return _as_shown(actor, self._find(actor, held_id))
+
+    def _find(self, actor: Actor, held_id: str) -> Held:
         scope, held_id = self._parts.rights.scope(actor), held_id.strip().lower()
         found = held.get(self._parts.db, held_id) if _ID.fullmatch(held_id) else None
         if not found or not self._is_within(found, scope):
@@ -86,18 +90,18 @@ class HeldMail:
     def release(self, actor: Actor, held_id: str) -> Held:
         """Deliver it to its recipient, and report it as ham in their name. If this raises, it is still held."""
         with claims.claim(self._parts.db, self.get(actor, held_id).id):
-            found = self.get(actor, held_id)  # Whoever we waited for may have released it.
+            found = self._find(actor, held_id)  # Whoever we waited for may have released it.
             delivered = self._releasing.deliver(actor, found, self._content(found))
         self._releasing.report(found, delivered)
-        return found
+        return _as_shown(actor, found)
 
     def discard(self, actor: Actor, held_id: str) -> Held:
         """It teaches nothing."""
         db = self._parts.db
         with claims.claim(db, self.get(actor, held_id).id), replicas.confirmed(db) as pinned:
-            held.remove(pinned, [found := self.get(actor, held_id)])
+            held.remove(pinned, [found := self._find(actor, held_id)])
         log.event("discarded", id=found.record_id, held=found.id, to=found.recipient, by=named(actor))
-        return found
+        return _as_shown(actor, found)
 
     def _is_from(self, sender: Address, one: Held) -> bool:
         return any(sender.covers(self._parts.aliases.sender(text).user) for text in (one.sender, one.author))
@@ -120,6 +124,10 @@ class HeldMail:
     def _is_within(self, one: Held, scope: list[Address] | None) -> bool:
         user = self._parts.aliases.user(one.user)
         return scope is None or any(own.covers(user) for own in scope)
+
+
+def _as_shown(actor: Actor, one: Held) -> Held:
+    return one._replace(tokens=tokens_for(actor, one.tokens))
 
 
 def describe(one: Held) -> dict[str, object]:

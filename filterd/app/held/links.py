@@ -5,7 +5,7 @@ import time
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from typing import NamedTuple
 
-from filterd.app.actors import Actor, NotAllowed
+from filterd.app.access.actors import Actor, NotAllowed
 from filterd.app.parts import Parts
 from filterd.errors import InputError
 from filterd.store import secret

@@ -11,8 +11,8 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from filterd.store import log_sums
-from filterd.store.damage import Damage
+from filterd.store.embedded import log_sums
+from filterd.store.embedded.damage import Damage
 
 FOLDER = "appendonlydir"
 MANIFEST = f"{FOLDER}/appendonly.aof.manifest"

@@ -6,12 +6,12 @@ from enum import StrEnum
 
 import idna
 
-from filterd.app import digest_letter, passes
-from filterd.app.actors import ADMINISTRATOR, Actor
-from filterd.app.digest_letter import Line
-from filterd.app.links import Links
+from filterd.app.access.actors import ADMINISTRATOR, Actor
+from filterd.app.held import digest_letter, passes
+from filterd.app.held.digest_letter import Line
+from filterd.app.held.links import Links
+from filterd.app.held.releasing import relay_for
 from filterd.app.parts import Parts
-from filterd.app.releasing import relay_for
 from filterd.delivery import sending
 from filterd.errors import InputError
 from filterd.mail import addresses

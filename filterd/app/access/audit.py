@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from filterd.app import paging
-from filterd.app.actors import Actor, Role
+from filterd.app.access.actors import Actor, Role
 from filterd.app.paging import Page
 from filterd.app.parts import Parts
 from filterd.errors import InputError, TemporaryError

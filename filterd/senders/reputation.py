@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from filterd.mail import domains
+from filterd.mail import lookalike_domains
 from filterd.mail.aliases import Aliases
 from filterd.store.lesson import Source, Step
 from filterd.store.lessons import Vote, vote_of
@@ -48,9 +48,9 @@ class Reputation:
             self._add(vote)
         elif (own := self._votes.get(vote.sender, {})).pop(vote.key, None) and not own:
             del self._votes[vote.sender]
-            (alike := self._alike[domains.skeleton(vote.sender)]).discard(vote.sender)
+            (alike := self._alike[lookalike_domains.skeleton(vote.sender)]).discard(vote.sender)
             if not alike:
-                del self._alike[domains.skeleton(vote.sender)]
+                del self._alike[lookalike_domains.skeleton(vote.sender)]
 
     def points(self, sender: str, user: str) -> float:
         """For that user, their own last word outweighs everyone else's."""
@@ -76,7 +76,7 @@ class Reputation:
 
     def _add(self, vote: Vote) -> None:
         self._votes.setdefault(vote.sender, {})[vote.key] = vote
-        self._alike.setdefault(domains.skeleton(vote.sender), set()).add(vote.sender)
+        self._alike.setdefault(lookalike_domains.skeleton(vote.sender), set()).add(vote.sender)
 
     def _standing(self, sender: str) -> _Standing:
         if sender not in self._votes:

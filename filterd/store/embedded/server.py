@@ -17,8 +17,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from filterd.errors import InputError, TemporaryError
-from filterd.store import salvage
-from filterd.store.damage import Damage
+from filterd.store.embedded import salvage
+from filterd.store.embedded.damage import Damage
 from filterd.store.errors import StoreUnusable
 
 OLDEST_VERSION = 7
@@ -26,7 +26,7 @@ LONGEST_SOCKET_PATH = 100
 START_SECONDS = 300  # Reading a large store back takes a while.
 RETRY_SECONDS = 2  # between starts of a server that keeps failing
 REJOIN_SECONDS = 10
-KEEPER = "import sys; sys.path.append(sys.argv.pop()); from filterd.store.keeper import main; main()"
+KEEPER = "import sys; sys.path.append(sys.argv.pop()); from filterd.store.embedded.keeper import main; main()"
 NO_PROGRAM = (
     "no redis-server or valkey-server is installed; get one with `sudo apt-get install redis-server`, "
     "or name a running Redis with --redis URL"
@@ -138,7 +138,7 @@ class Embedded:
         try:
             with suppress(BlockingIOError):
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                arguments = [_program(), str(lock), str(self._data), str(Path(__file__).parents[2])]
+                arguments = [_program(), str(lock), str(self._data), str(Path(__file__).parents[3])]
                 self._started = time.monotonic()
                 self._keeper = subprocess.Popen(
                     [sys.executable, "-I", "-S", "-c", KEEPER, *arguments],

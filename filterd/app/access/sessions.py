@@ -7,7 +7,7 @@ import time
 from enum import StrEnum
 from typing import NamedTuple
 
-from filterd.app.actors import ADMINISTRATOR, Actor, Role
+from filterd.app.access.actors import ADMINISTRATOR, Actor, Role
 from filterd.app.parts import Parts
 from filterd.config import Endpoint, TcpEndpoint
 from filterd.errors import InputError

@@ -8,7 +8,7 @@ from itertools import islice
 from filterd.app.history import History
 from filterd.mail import stamp
 from filterd.mail.addresses import Address
-from filterd.policy import marking
+from filterd.policy import given_verdicts
 from filterd.policy.decision import Verdict
 from filterd.store import history
 from filterd.store.connection import Connection
@@ -66,4 +66,4 @@ def stamped_verdict(raw: bytes) -> Verdict | None:
     record_id = stamp.stamp_id(raw)
     if not record_id or time.time() - history.time_of(record_id) > STAMP_DAYS * 86400:
         return None
-    return marking.stamped_verdict(raw)
+    return given_verdicts.stamped_verdict(raw)

@@ -7,7 +7,7 @@ from filterd.config import Config
 from filterd.errors import TemporaryError
 from filterd.store import maintenance
 from filterd.store.connection import Connection, without_secrets
-from filterd.store.embedded import Embedded
+from filterd.store.embedded.server import Embedded
 from filterd.store.head import read_head
 from filterd.telemetry import log
 

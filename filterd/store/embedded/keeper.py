@@ -16,7 +16,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from filterd.store import log_sums, salvage
+from filterd.store.embedded import log_sums, salvage
 
 PR_SET_PDEATHSIG = 1
 FIRST_START_SECONDS = 3.0

@@ -5,8 +5,9 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from filterd.app import outcomes, passes
+from filterd.app import outcomes
 from filterd.app.checked import Checked
+from filterd.app.held import passes
 from filterd.app.parts import Parts
 from filterd.config import Config, Relay
 from filterd.config.values import size_as_text

@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from filterd.app import digest_letter, matching
-from filterd.app.actors import ADMINISTRATOR, Actor
+from filterd.app import reported_messages
+from filterd.app.access.actors import ADMINISTRATOR, Actor
 from filterd.app.correspondence import Correspondence, Sent
+from filterd.app.held import digest_letter
 from filterd.app.history import History
 from filterd.app.parts import Parts
-from filterd.app.received import Received
-from filterd.app.sweeping import Sweeping
-from filterd.app.visit import Pass, Visit
+from filterd.app.sync.sweeping import Sweeping
+from filterd.app.sync.visit import Pass, Visit
+from filterd.app.user_history import Received
 from filterd.errors import InputError
 from filterd.learning.evidence import Evidence
 from filterd.learning.samples import Sample
@@ -24,7 +25,7 @@ from filterd.mailboxes import finding, sorted_mail
 from filterd.mailboxes.ledger import Status
 from filterd.mailboxes.mailbox import Account, MailboxError, State
 from filterd.mailboxes.survey import Copy, Move, is_tagged
-from filterd.policy import marking
+from filterd.policy import given_verdicts
 from filterd.policy.decision import Verdict
 from filterd.store import lessons, mailbox_notes
 from filterd.store.lesson import Source
@@ -201,7 +202,7 @@ class Sync:
             and record.identity != sample.identity
             and lessons.get(db, [record.identity + str(visit.user)])
         ):
-            return (matching.recorded(db, record) or matching.Reported(sample)).sample
+            return (reported_messages.recorded(db, record) or reported_messages.Reported(sample)).sample
         return sample
 
     def _learn_evidence(self, visit: Visit, copies: list[Copy], quota: int) -> None:
@@ -236,7 +237,7 @@ class Sync:
 
     def _evidence(self, copy: Copy, raw: bytes) -> Evidence | None:
         if copy.folder.role is Role.JUNK:
-            is_ours = marking.stamped_verdict(raw) is Verdict.SPAM
+            is_ours = given_verdicts.stamped_verdict(raw) is Verdict.SPAM
             return Evidence.LEFT_IN_JUNK if is_ours else Evidence.FOUND_IN_JUNK
         if copy.folder.role is Role.SENT:
             to = addresses.parse(addresses.mailbox(stamp.field(raw, "To").decode(errors="replace")))

@@ -8,8 +8,8 @@ from filterd.app.checked import Checked
 from filterd.app.filtering import Filtering
 from filterd.app.outcomes import Fate, record_of
 from filterd.app.parts import Parts
-from filterd.app.received import filterd_id
-from filterd.app.visit import Visit
+from filterd.app.sync.visit import Visit
+from filterd.app.user_history import filterd_id
 from filterd.learning.campaigns import Reports
 from filterd.learning.samples import as_taught
 from filterd.mail import stamp

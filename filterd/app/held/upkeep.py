@@ -4,8 +4,8 @@ import threading
 from collections import deque
 from collections.abc import Iterable
 
+from filterd.app.held.releasing import Releasing
 from filterd.app.parts import Parts
-from filterd.app.releasing import Releasing
 from filterd.errors import FilterdError
 from filterd.store import held
 from filterd.store.held import Held

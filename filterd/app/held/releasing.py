@@ -4,8 +4,8 @@ import email.utils
 import time
 from contextlib import suppress
 
-from filterd.app import passes
-from filterd.app.actors import Actor, Role
+from filterd.app.access.actors import Actor, Role
+from filterd.app.held import passes
 from filterd.app.parts import Parts
 from filterd.app.teaching import Teaching
 from filterd.config import Config, Relay, values

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from filterd.app.received import Received
+from filterd.app.user_history import Received
 from filterd.errors import InputError
 from filterd.learning.recorder import FLUSH_SECONDS
 from filterd.learning.samples import Sample

@@ -1,0 +1,1 @@
+"""Held mail: keeping it, finding it, releasing it, and telling users of it."""
