@@ -67,16 +67,17 @@ class Senders:
         proof, judgement = mail.proof, mail.judgement(recipient)
         if judgement and judgement.score - judgement.shared > REPORTED_POINTS:
             return None
-        is_proven, is_known = proof.standing is Standing.PROVEN, known.has_written_to(proof.author)
+        is_proven = proof.standing is Standing.PROVEN
         if any(known.has_sent(answered, proof.author) for answered in mail.references[-MOST_REFERENCES:]):
             name, reason = Name.REPLY, "It answers a message that the recipient sent to this sender"
-        elif is_proven and is_known:
+        elif is_proven and known.has_written_to(proof.author):
             name, reason = Name.CORRESPONDENT, "The recipient has written to this proven sender"
         else:
             return None
         # Whoever has seen a Message-ID can guess at a colleague of the one whom it went to, or of its writer.
         is_sure = is_proven or (
-            is_known and not domains.are_aligned(proof.author.domain, recipient.address.domain)
+            known.has_written_to(proof.author)
+            and not domains.are_aligned(proof.author.domain, recipient.address.domain)
         )
         if is_sure and not self._local.reputation.is_reported_by(proof.party, recipient.name):
             return Finding(name, KNOWN_POINTS, reason, Effect.VOUCHES)
@@ -94,14 +95,16 @@ class Senders:
         """From's domain looks like the recipient's own, a correspondent's or a wanted sender's, and is not."""
         domain = mail.proof.author.domain
         own, user = (domains.registered(recipient.address.domain), recipient.name) if recipient else ("", "")
-        if domains.registered(domain) == own or (known and known.knows_domain(domains.registered(domain))):
+        if domains.registered(domain) == own:
             return None
         for name in lookalike_domains.names_shown(domain):
             has_twin = self._local.reputation.has_twin(name, user)
             is_alike = (
                 has_twin or name == lookalike_domains.skeleton(own) or (known and known.knows_skeleton(name))
             )
-            if is_alike and not domains.is_open(domain):
+            if is_alike:
+                if domains.is_open(domain) or (known and known.knows_domain(domains.registered(domain))):
+                    return None
                 points = IMITATION_POINTS if has_twin else LOOKALIKE_POINTS
                 points += self._credit(mail, recipient, is_copy=has_twin)
                 return Finding(Name.LOOKALIKE, points, "Its sender's domain imitates one that is known here")
