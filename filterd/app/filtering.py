@@ -83,7 +83,7 @@ class Filtering:
 
     def _score(self, mails: Sequence[Mail]) -> None:
         started = perf_counter()
-        readings = self._parts.tokenizer.read([mail.raw for mail in mails])
+        readings = self._parts.tokenizer.read([mail.head for mail in mails])
         for mail, reading in zip(mails, readings, strict=True):
             mail.reading = reading
         tokenized = perf_counter()

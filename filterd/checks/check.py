@@ -8,6 +8,7 @@ from filterd.config import Config
 from filterd.mail import addresses, reports, stamp
 from filterd.mail.aliases import Person
 from filterd.mail.envelope import Envelope
+from filterd.mail.headers import Head
 from filterd.mail.identity import identity
 from filterd.mail.proof import Proof, Standing, author_of, prove
 from filterd.policy.decision import Policy
@@ -31,12 +32,16 @@ class Mail:
         self.tokenize_seconds = self.score_seconds = 0.0
 
     @cached_property
+    def head(self) -> Head:
+        return Head(self.raw)
+
+    @cached_property
     def key_fields(self) -> dict[bytes, bytes]:
         return stamp.key_fields(self.raw)
 
     @cached_property
     def identity(self) -> str:
-        return identity(self.raw, self.key_fields)
+        return identity(self.head)
 
     @cached_property
     def sender(self) -> Person:

@@ -11,8 +11,8 @@ from enum import IntEnum
 from filterd.errors import InputError
 from filterd.mail import headers, part_labels, transfer
 from filterd.mail.charsets import to_text
-from filterd.mail.headers import Header
-from filterd.mail.part_labels import MAX_VALUE as MAX_VALUE
+from filterd.mail.headers import MAX_VALUE as MAX_VALUE
+from filterd.mail.headers import Head, Header
 from filterd.mail.part_labels import Kind, Label
 
 # Past either of these, parts are still read, but not how they nest.
@@ -64,13 +64,10 @@ class Message:
     defects: set[str] = field(default_factory=set)
 
 
-def parse(raw: bytes) -> Message:
-    start = raw.find(b"\n", 0, MAX_VALUE) + 1 if raw.startswith(b"From ") else 0
-    top, body = headers.split(raw, start, len(raw))
-    if not top:
-        body = 0  # "From " opened a sentence, not an mbox.
-    message = Message(top)
-    _Walk(raw, message, _Budget()).visit(top, body, len(raw), 0, Role.SHOWN)
+def parse(mail: bytes | Head) -> Message:
+    head = Head.of(mail)
+    message = Message(head.leading)
+    _Walk(head.raw, message, _Budget()).visit(head.leading, head.body, len(head.raw), 0, Role.SHOWN)
     return message
 
 

@@ -6,9 +6,8 @@ from enum import Enum, auto
 from urllib.parse import unquote_to_bytes
 
 from filterd.mail import headers
-from filterd.mail.headers import Header
+from filterd.mail.headers import MAX_VALUE, Header
 
-MAX_VALUE = 2048
 SNIFFED = 400  # Bytes at the start of an attachment.
 
 

@@ -59,8 +59,8 @@ class Reader:
             if not word.isascii() or word.isalnum()
         }
 
-    def read(self, raw: bytes) -> Passages:
-        message = mime.parse(raw)
+    def read(self, mail: bytes | headers.Head) -> Passages:
+        message = mime.parse(headers.Head.of(mail))
         content, heading = body.read(message), self._headers(message)
         # A word means in the subject much what it means in the body, so the subject is read as both.
         subject = [("text", words) for place, words in heading if place == "subject"][:1]

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from filterd.mail import domains
+from filterd.mail.headers import Head
 from filterd.tokens import lookalikes, portions
 from filterd.tokens.fields import FIELD_SHIFT, Features, Field
 from filterd.tokens.hashing import to_features
@@ -133,7 +134,7 @@ class Tokenizer:
         domains.preload()
         self._reader.segmenter.load()
 
-    def read(self, raws: Sequence[bytes]) -> list[Reading]:
+    def read(self, raws: Sequence[bytes | Head]) -> list[Reading]:
         """Any bytes will do. What else is read along with a message makes no difference to it."""
         readings = []
         for at in range(0, len(raws), MOST_MESSAGES):
@@ -152,5 +153,5 @@ class Tokenizer:
                 first += len(passages.fields[Field.LATIN])
         return readings
 
-    def features(self, raw: bytes) -> Features:
+    def features(self, raw: bytes | Head) -> Features:
         return self.read([raw])[0].features

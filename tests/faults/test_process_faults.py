@@ -72,7 +72,7 @@ def test_a_message_that_crashes_the_parser_is_relayed_unscored(site, sink, tmp_p
     (tmp_path / "sitecustomize.py").write_text(
         "from filterd.mail import mime\n"
         "parse = mime.parse\n"
-        "mime.parse = lambda raw: 1 / 0 if b'poison' in raw else parse(raw)\n"
+        "mime.parse = lambda head: 1 / 0 if b'poison' in head.raw else parse(head)\n"
     )
     site.expects_bugs = True
     daemon, raw = site.serve(PYTHONPATH=str(tmp_path)), mail.spam(100) + b"poison\r\n"

@@ -55,3 +55,21 @@ def test_an_offered_charset_does_not_spoil_raw_utf8():
 def test_headers_end_where_postfix_ends_them(raw, names, body):
     found, start = headers.split(raw, 0, len(raw))
     assert ([name for name, _ in found], raw[start:]) == (names, body)
+
+
+def test_a_head_gives_each_field_by_its_name():
+    head = headers.Head(b"To: a\r\nSUBJECT : one\r\n two\r\nto:b\r\n\r\nCc: body")
+    assert head.all(b"to") == [b"a\r", b"b\r"] and head.first[b"to"] == b"a\r"
+    assert head.unfolded(b"subject") == b"one two"
+    assert head.all(b"cc") == [] and head.unfolded(b"cc") == b""
+
+
+def test_a_stray_line_starts_the_body_but_hides_no_field():
+    head = headers.Head(b"To: a\nstray\n Cc: folded\nFrom: b\n\nDate: body")
+    assert head.leading == [(b"to", b"a")] and head.raw[head.body :].startswith(b"stray")
+    assert head.fields == [(b"to", b"a"), (b"from", b"b")]
+
+
+def test_a_field_past_the_limit_is_not_looked_up():
+    head = headers.Head(b"X: " + b"x" * headers.LOOKUP_LIMIT + b"\nTo: a\n\nbody")
+    assert b"to" not in head.first and head.leading[-1] == (b"to", b"a")
