@@ -82,7 +82,7 @@ class Model:
         if isinstance(scorer, Adaptive):
             return [
                 calibration.lifted(one, self.kept_ham, scorer.hard_ratio)
-                for one in portions.judge(scorer.judge, mail)
+                for one in portions.judge(scorer, mail)
             ]
         return scorer.judge([*map(unmarked, mail)])
 

@@ -4,85 +4,83 @@ So what lies outside a portion cannot drag the score far below it. Unseen text i
 own, and the score is a maximum, so unseen text can raise a score and never lower it.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from filterd.bayes.adaptive import Adaptive, Evidence
 from filterd.bayes.counts import Floats, Scored, unmarked
+from filterd.bayes.spans import TEXT, Mean
 from filterd.tokens import portions
-from filterd.tokens.fields import FIELD_SHIFT, Features, Field
-from filterd.tokens.portions import Portions, Reach
+from filterd.tokens.fields import Features
+from filterd.tokens.portions import Portions
 
 # Points. One of several portions may look like spam by chance.
 ALLOWANCE = 3.0
 UNSEEN_ALLOWANCE = 1.5
 CEILING = 10.0  # A portion may get a message tagged but should not get it refused.
 
-_TEXT = Field.LATIN << FIELD_SHIFT
-
 
 class _Portion(NamedTuple):
-    features: Features
-    places: NDArray[np.intp]  # Of their contributions, among the message's.
-    allowance: float
-    ceiling: float
+    score: float  # After the allowance.
+    mean: Mean
+    chosen: NDArray[np.bool_] | None = None  # Its features among those of the text, if it has any of them.
+    unseen: Sequence[Evidence] = ()  # Or else the unseen texts, up to its own.
 
 
-def judge(scorer: Callable[[Sequence[Features]], list[Scored]], mail: Sequence[Features]) -> list[Scored]:
+def judge(scorer: Adaptive, mail: Sequence[Features]) -> list[Scored]:
     """Each message's score, and its contributions: of its features but the marker, then of any unseen ones."""
-    tokens = [*map(unmarked, mail)]
-    scored = scorer(tokens)
-    found = [
-        (number, portion)
-        for number, features in enumerate(mail)
-        if (own := portions.of(features))
-        for portion in _portions(tokens[number], own, scored[number][0])
-        if len(portion.features)
-    ]
-    if found:
-        for (number, portion), (score, parts) in zip(
-            found, scorer([one.features for _, one in found]), strict=True
-        ):
-            allowed = min(portion.ceiling, score - portion.allowance)
-            if allowed > scored[number][0]:
-                scored[number] = allowed, partial(_spread, portion, parts, allowed, len(tokens[number]))
+    scored: list[Scored] = []
+    for features, evidence in zip(mail, scorer.evidence([*map(unmarked, mail)]), strict=True):
+        whole, best = Mean(evidence.spans), None
+        score = whole.score
+        if own := portions.of(features):
+            for portion in _portions(scorer, evidence, own, score):
+                if portion.score > score:
+                    score, best = portion.score, portion
+        parts = partial(_spread, best, evidence) if best else partial(whole.contributions, evidence.ratios)
+        scored.append((score, parts))
     return scored
 
 
-def _portions(tokens: Features, own: Portions, score: float) -> list[_Portion]:
+def _portions(scorer: Adaptive, evidence: Evidence, own: Portions, score: float) -> Iterator[_Portion]:
     """Those that could raise this score."""
-
-    def among(chosen: NDArray[np.bool_], allowance: float, ceiling: float) -> _Portion:
-        places = chosen.nonzero()[0]
-        return _Portion(tokens.take(places), places, allowance, ceiling)
-
-    found = []
-    if own.reach is not None:
-        reach = own.reach[1:]
-        if own.has_offered:
-            found.append(among(reach <= Reach.SHOWN, 0.0, np.inf))
+    if own.met_at is not None:
+        met_at, wanted = own.met_at[1:], []
+        if own.shown is not None:
+            wanted.append((met_at <= own.shown, 0.0, math.inf))
         if score < CEILING:
-            found += [among(reach <= lead, ALLOWANCE, CEILING) for lead in range(own.leads)]
-            if own.has_offered:
-                found.append(among((reach == Reach.OFFERED) | (tokens < _TEXT), ALLOWANCE, CEILING))
-    if own.unseen and score < CEILING:
+            wanted += [(met_at <= lead, ALLOWANCE, CEILING) for lead in own.leads]
+            if own.shown is not None:
+                wanted.append((met_at > own.shown, ALLOWANCE, CEILING))
+        for chosen, allowance, ceiling in wanted:
+            mean = Mean(scorer.among(evidence, chosen))
+            yield _Portion(min(ceiling, mean.score - allowance), mean, chosen)
+    if own.unseen and score < CEILING and (texts := own.unseen()):
         # Unseen text stands in for the text, under the message's own headers and structure.
-        heading, first = int(tokens.searchsorted(_TEXT)), len(tokens)
-        allowance = UNSEEN_ALLOWANCE if own.has_text else 0.0
-        for text in own.unseen():
-            places = np.concatenate((np.arange(heading), np.arange(first, first + len(text))))
-            found.append(_Portion(np.concatenate((tokens[:heading], text)), places, allowance, CEILING))
-            first += len(text)
-    return found
+        heading = [span for span in evidence.spans if span.field < TEXT]
+        allowance, unseen = UNSEEN_ALLOWANCE if own.has_text else 0.0, scorer.evidence(texts)
+        for number, text in enumerate(unseen, 1):
+            mean = Mean(heading + text.spans)
+            yield _Portion(min(CEILING, mean.score - allowance), mean, unseen=unseen[:number])
 
 
-def _spread(portion: _Portion, parts: Callable[[], Floats], score: float, features: int) -> Floats:
+def _spread(portion: _Portion, evidence: Evidence) -> Floats:
     """The portion's contributions in their places. Its features bear the allowance by their strength."""
-    own = parts()
+    ratios = np.concatenate([text.ratios for text in (evidence, *portion.unseen)], axis=1)
+    chosen = np.zeros(ratios.shape[1], np.bool_)
+    if portion.chosen is None:
+        chosen[-portion.unseen[-1].terms.shape[1] :] = True
+    else:
+        chosen |= portion.chosen
+    chosen[: sum(span.size for span in evidence.spans if span.field < TEXT)] = True
+    places = chosen.nonzero()[0]
+    own = portion.mean.contributions(ratios.take(places, axis=1))
     strengths = np.abs(own) + 1e-12
-    found = np.zeros(max(features, portion.places[-1] + 1))
-    found[portion.places] = own - strengths * ((own.sum() - score) / strengths.sum())
+    found = np.zeros(len(chosen))
+    found[places] = own - strengths * ((own.sum() - portion.score) / strengths.sum())
     return found

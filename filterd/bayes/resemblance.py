@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from filterd.bayes.adaptive import say
 from filterd.bayes.counts import PLAIN, Counts, Floats, field_spans
 from filterd.bayes.personal import WEIGHT, Rows
 from filterd.bayes.settings import UNIT, Settings
+from filterd.bayes.spans import say
 from filterd.tokens.fields import FIELD_SHIFT, Features, Field
 
 TARGET = 10.0  # The score of a copy of a reported message.

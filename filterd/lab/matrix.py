@@ -9,7 +9,6 @@ from scipy.sparse import csr_matrix
 
 from filterd.config import Config
 from filterd.tokens.fields import Features
-from filterd.tokens.hashing import to_features
 from filterd.tokens.passages import Reader
 from filterd.tokens.words import Sheet
 
@@ -25,8 +24,7 @@ class Occurrences:
         self._reader = Reader(config.words, config.stop_words)
 
     def __call__(self, raw: bytes) -> Features:
-        found = Sheet([self._reader.read(raw).fields]).tokens()
-        return np.concatenate([to_features(tokens.hashes, tokens.groups) for tokens in found])
+        return Sheet([self._reader.read(raw).fields]).features().astype(np.uint32)
 
 
 def matrix(rows: Sequence[Features]) -> tuple[Matrix, Features]:

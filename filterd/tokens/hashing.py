@@ -15,31 +15,38 @@ Hashes = NDArray[np.uint32]
 Offsets = NDArray[np.intp]
 
 _BASE = 0x9E3779B1
-_PAIR = np.uint32(0x85EBCA6B)
-_MIX = np.uint32(0xC2B2AE35)
+# Constants are arrays, since NumPy would take as long to convert a number as to do the sum.
+_PAIR, _MIX, _HALF, _FIELD_BITS = (
+    np.array(number, np.uint32) for number in (0x85EBCA6B, 0xC2B2AE35, 16, 32 - FIELD_SHIFT)
+)
 
 
 class Slices:
     """A slice's hash is the sum of byte[i] * BASE^i modulo 2^32, taken from one running sum of the text."""
 
-    def __init__(self, text: bytes) -> None:
-        powers, self._inverses = _powers(max(14, len(text).bit_length()))
-        self._sums = np.zeros(len(text) + 1, np.uint32)
-        terms = self._sums[1:]
-        terms[:] = np.frombuffer(text, np.uint8)
-        terms *= powers[: len(text)]
-        np.add.accumulate(terms, out=terms)
+    __slots__ = "_inverses", "_sums"
 
-    def hash(self, starts: Offsets, ends: Offsets) -> Hashes:
-        hashes = self._sums.take(ends)
-        hashes -= self._sums.take(starts)
-        hashes *= self._inverses.take(starts)
+    def __init__(self, *texts: bytes) -> None:
+        """Of these texts, one after the other."""
+        terms = np.frombuffer(b"".join((b"\0", *texts)), np.uint8).astype(np.uint32)
+        powers, self._inverses = _powers(max(14, len(terms).bit_length()))
+        terms *= powers[: len(terms)]
+        self._sums = np.add.accumulate(terms, out=terms)
+
+    def hash(self, starts: Offsets, ends: Offsets, origin: int = 0) -> Hashes:
+        """The offsets are counted from `origin`."""
+        sums = self._sums[origin:]
+        hashes = sums.take(ends)
+        hashes -= sums.take(starts)
+        hashes *= self._inverses[origin:].take(starts)
         return hashes
 
 
 def pairs(hashes: Hashes) -> Hashes:
     """A hash of each item with the next."""
-    return hashes[:-1] * _PAIR + hashes[1:]
+    paired = hashes[:-1] * _PAIR
+    paired += hashes[1:]
+    return paired
 
 
 @cache
@@ -48,20 +55,19 @@ def salt(name: str) -> int:
     return crc32(name.encode())
 
 
-def to_features(hashes: Hashes, fields: Hashes) -> Hashes:
-    """Mix the hashes, so that every bit is uniform, and put the fields on top. Only their low bits count."""
-    mixed = hashes >> np.uint32(16)
+def mixed(hashes: Hashes) -> Hashes:
+    """With every bit uniform, and room on top for a field."""
+    mixed = hashes >> _HALF
     mixed ^= hashes
     mixed *= _MIX
-    mixed >>= 32 - FIELD_SHIFT
-    mixed |= fields << FIELD_SHIFT
+    mixed >>= _FIELD_BITS
     return mixed
 
 
 @cache
 def _powers(bits: int) -> tuple[Hashes, Hashes]:
-    up, down = (
-        np.full(1 << bits, base, np.uint32).cumprod(dtype=np.uint32)
-        for base in (_BASE, pow(_BASE, -1, 1 << 32))
-    )
+    """BASE^i from i = 0, and BASE^-i from i = 1: a zero byte stands before the text."""
+    powers = np.empty((2, 1 << bits), np.uint32)
+    powers[0], powers[1], powers[0, 0] = _BASE, pow(_BASE, -1, 1 << 32), 1
+    up, down = np.multiply.accumulate(powers, axis=1, out=powers)
     return up, down

@@ -1,7 +1,6 @@
 """The portions of a message that are judged apart, so that the rest cannot outweigh them."""
 
 from collections.abc import Callable, Sequence
-from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -12,19 +11,12 @@ from filterd.tokens.fields import Features
 LEAD_WORDS = 120, 400  # The lengths of the two leads.
 
 
-class Reach(IntEnum):
-    """How far into a message one must read to meet a feature. Headers and structure come first."""
-
-    SHORT_LEAD = 0
-    LONG_LEAD = 1
-    SHOWN = 2
-    OFFERED = 3
-
-
 class Portions(NamedTuple):
-    reach: NDArray[np.uint8] | None  # Of each feature. None if the short lead has them all.
-    leads: int  # How many of the leads are much shorter than the text that is shown.
-    has_offered: bool
+    """A feature is in the portion up to a cut if it is first met by then. Headers and structure come first."""
+
+    leads: list[int]  # The cuts of those leads that are much shorter than the text that is shown.
+    shown: int | None  # The cut after that text, if attachments have more.
+    met_at: NDArray[np.int32] | None  # For each feature, if there are cuts.
     has_text: bool  # That is shown, beyond a few words.
     # The features of each text that the reader is not shown. They are worked out only if asked for.
     unseen: Callable[[], Sequence[Features]] | None
