@@ -11,7 +11,6 @@ from filterd.config import Endpoint, UnixEndpoint
 from filterd.delivery.destination import DeliveryFailed, Extensions, Forwarded
 from filterd.delivery.parameters import only_offered
 from filterd.net import dots
-from filterd.net.pace import Pace
 from filterd.net.wire import Wire
 from filterd.policy.marking import Marked
 
@@ -38,7 +37,7 @@ class Client:
         self._route, self._wire, self._give_back = route, wire, give_back
         self.extensions: Extensions = {}
         self.uses = 0
-        self._ahead: deque[bytes] = deque()  # sent, with their replies still unread
+        self._ahead: deque[bytes] = deque()  # as the client wrote them: sent, with their replies still unread
         self._accepted = 0
         self._open = False  # between MAIL and the end of the message
         # Servers count refusals per connection and slow down, which must not fall on the next client.
@@ -92,20 +91,19 @@ class Client:
 
     async def begin(self, mail: bytes, forwarded: Forwarded, coming: Sequence[bytes]) -> bytes:
         self.uses += 1
-        mail = only_offered(mail, self.extensions)
         setup = [b"RSET\r\n"] if self._open else []
         if forwarded and b"XFORWARD" in self.extensions:
             setup += _xforward_lines(forwarded, self.extensions[b"XFORWARD"].split())
         if b"PIPELINING" in self.extensions:
-            self._ahead += [*setup, mail, *(only_offered(line, self.extensions) for line in coming)]
-            self._wire.write(b"".join(self._ahead))
+            self._ahead += (*setup, mail, *coming)
+            self._wire.write(b"".join([only_offered(line, self.extensions) for line in self._ahead]))
         for line in setup:
             self._expect(await self._command(line), line.split()[0].decode())
         self._open, self._accepted = True, 0
         return await self._command(mail)
 
     async def recipient(self, line: bytes) -> bytes:
-        reply = await self._command(only_offered(line, self.extensions))
+        reply = await self._command(line)
         self._accepted += reply.startswith(b"2")
         return reply
 
@@ -117,16 +115,15 @@ class Client:
             raise self._failure("answered out of turn")
         replies: list[bytes] = []
         spoiled, self._spoiled = self._spoiled, True  # until the last answer is in
-        deadline = asyncio.get_running_loop().time() + self._route.data_timeout
+        deadline = wire.loop.time() + self._route.data_timeout
         try:
             for piece in dots.stuffed(*message):
                 if wire.is_congested:
                     async with asyncio.timeout_at(deadline):
                         await wire.drain()
                 elif len(piece) >= dots.PIECE:
-                    await asyncio.sleep(
-                        0
-                    )  # A hop that reads as fast as we write would keep the loop to itself.
+                    # A hop that reads as fast as we write would keep the loop to itself.
+                    await asyncio.sleep(0)
                 if wire.buffer or wire.ended:
                     raise self._failure("broke off in the middle of the message")
                 wire.write(piece)
@@ -142,26 +139,34 @@ class Client:
 
     async def _command(self, line: bytes) -> bytes:
         if not self._ahead:
-            self._wire.write(line)
+            self._wire.write(only_offered(line, self.extensions))
         elif self._ahead.popleft() != line:
             raise self._failure("was sent a command that the client then did not give")
-        reply = await self._reply(b"3" if line == DATA else b"2")
-        self._spoiled |= reply.startswith((b"4", b"5"))
+        expected = b"3" if line == DATA else b"2"
+        reply = self._take_reply(expected) or await self._reply(expected)
+        self._spoiled |= reply[0] in b"45"
         return reply
 
     async def _reply(self, expected: bytes = b"2") -> bytes:
         wire = self._wire
-        wire.pace = Pace(wire.timeout, wire.timeout)  # for the whole reply, however it is cut up
+        deadline = wire.loop.time() + wire.timeout  # for the whole reply, however it is cut up
         try:
-            while not (found := _REPLY.match(wire.buffer)):
-                if wire.buffer and (
-                    len(wire.buffer) > LONGEST_REPLY or not _REPLY_SO_FAR.fullmatch(wire.buffer)
-                ):
-                    raise self._failure("does not speak SMTP")
-                await wire.more()
+            while not (reply := self._take_reply(expected)):
+                await wire.more(deadline - wire.loop.time())
         except OSError as error:
             raise self._failure(str(error)) from None
-        reply = wire.take(found.end())
+        return reply
+
+    def _take_reply(self, expected: bytes) -> bytes:
+        """Empty until all of it has come."""
+        if not (buffer := self._wire.buffer):
+            return b""
+        if not (found := _REPLY.match(buffer)):
+            if len(buffer) > LONGEST_REPLY or not _REPLY_SO_FAR.fullmatch(buffer):
+                raise self._failure("does not speak SMTP")
+            return b""
+        reply = bytes(found[0])
+        del buffer[: len(reply)]
         if reply.startswith(b"421") or reply[0] not in expected + b"45":
             raise self._failure(f"said {reply.decode(errors='replace').strip()}")
         return dots.with_crlf(reply) if reply.count(b"\n") != reply.count(b"\r\n") else reply

@@ -20,7 +20,7 @@ EXTENSION_OF = {
     **dict.fromkeys((b"RET", b"ENVID", b"NOTIFY", b"ORCPT"), b"DSN"),  # RFC 3461
 }
 
-_UP_TO_PARAMETERS = re.compile(b"[^:]*+:" + PATH.encode())
+_UP_TO_PARAMETERS = re.compile(b"(?:MAIL|RCPT)[^:]*+:" + PATH.encode(), re.IGNORECASE)
 _PARAMETER = re.compile(rb"[ \t]*+([^\s=]*+)\S*+")
 
 
@@ -30,7 +30,7 @@ def address_in(line: bytes) -> bytes:
 
 
 def only_offered(line: bytes, offered: Container[bytes]) -> bytes:
-    """The command without what was not offered. The rest of it stays byte for byte."""
+    """Any command without what was not offered. The rest of it stays byte for byte."""
     if not (command := _UP_TO_PARAMETERS.match(line)) or command.end() == len(line) - 2:
         return line
 

@@ -28,7 +28,8 @@ class Intake:
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._data = io.BytesIO()  # Gives up its contents without a copy.
+        self._data = b""  # Most messages come in one piece.
+        self._pieces: io.BytesIO | None = None  # Gives up its contents without a copy.
         self.size = self._counted = self._envelope = self._envelope_counted = 0
         self.refusal: TooLarge | TemporaryError | None = None
 
@@ -67,25 +68,29 @@ class Intake:
             metrics.refusals.inc("in_flight")
             self._refuse(TemporaryError("too much mail in flight; try again later"))
         else:
-            self._data.write(data)
+            if self._pieces:
+                self._pieces.write(data)
+            elif self._data:
+                self._pieces = io.BytesIO()
+                self._pieces.writelines((self._data, data))
+                self._data = b""
+            else:
+                self._data = data
             self._counted += len(data)
             Intake.held += len(data)
 
     def message(self) -> bytes:
         if self.refusal:
             raise self.refusal
-        return self._data.getvalue()
+        return self._pieces.getvalue() if self._pieces else self._data
 
     def release(self) -> None:
-        Intake.held -= self._envelope_counted
-        self._envelope_counted = 0
-        self._drop_content()
-
-    def _drop_content(self) -> None:
-        Intake.held -= self._counted
-        self._counted = 0
-        self._data.close()
+        """It is then as new."""
+        Intake.held -= self._counted + self._envelope_counted
+        self.size = self._counted = self._envelope = self._envelope_counted = 0
+        self._data, self._pieces, self.refusal = b"", None, None
 
     def _refuse(self, refusal: TooLarge | TemporaryError) -> None:
         self.refusal = refusal
-        self._drop_content()
+        Intake.held -= self._counted
+        self._counted, self._data, self._pieces = 0, b"", None

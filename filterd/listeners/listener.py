@@ -66,6 +66,7 @@ class Listener:
     async def linger(self, wire: Wire) -> None:
         """After an early refusal. Closing on unread input would reset the connection, and lose the reply."""
         wire.timeout, wire.pace = LINGER_SECONDS, None
+        wire.flush()
         if not wire.transport.is_closing():
             wire.transport.write_eof()
         async with asyncio.timeout(5 * LINGER_SECONDS):

@@ -4,18 +4,13 @@ Only CRLF.CRLF ends a message. A bare CR or LF becomes CRLF, and is then stuffed
 end, so no later server can find a second message in the first.
 """
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
+import stringzilla
 
 END = b"\r\n.\r\n"
 PIECE = 256 * 1024
-
-# The regex engine skips to a pattern's first byte faster than bytes.find searches for a short string.
-_LEADING_DOT = re.compile(rb"\n\.")
-_STUFFING = re.compile(rb"\n\.(?<=\r\n\.)")
-_END = re.compile(rb"\n\.\r\n(?<=\r\n\.\r\n)")
 
 
 class Unstuffer:
@@ -28,10 +23,8 @@ class Unstuffer:
     def take(self, buffer: bytearray) -> bytes:
         """Remove what can be decided, and return the content it stands for. What follows the end stays."""
         data = self._before + buffer
-        # Most pieces have no line that starts with a dot, and base64 has no dot at all.
-        dot = b"." in data and _LEADING_DOT.search(data)
-        if dot and (found := _END.search(data, dot.start())):
-            self.done, stop, used = True, found.start() + 1, found.end()
+        if (end := stringzilla.find(data, END)) >= 0:
+            self.done, stop, used = True, end + 2, end + len(END)
         else:
             # A final CR may be half a line end, and a final dot half the end of the message.
             undecided = 2 if data.endswith(END[:4]) else 1 if data.endswith((END[:3], b"\r")) else 0
@@ -40,7 +33,14 @@ class Unstuffer:
         if stop <= 2:
             return b""
         self._before = b"\r\n" if data.startswith(b"\r\n", stop - 2) else b"--"
-        return with_crlf(_STUFFING.sub(b"\n", data[:stop])[2:] if dot and dot.end() <= stop else data[2:stop])
+        if stringzilla.find(data, b"\r\n.", 0, stop) < 0:
+            return with_crlf(data[2:stop])
+        return with_crlf(_replaced(data[:stop], b"\r\n.", b"\r\n")[2:])
+
+
+def _replaced(data: bytes, old: bytes, new: bytes) -> bytes:
+    """As bytes.replace, which takes twenty times as long to search."""
+    return new.join(stringzilla.split(data, old))
 
 
 def with_crlf(data: bytes) -> bytes:
@@ -56,12 +56,14 @@ def with_crlf(data: bytes) -> bytes:
 
 def stuffed(head: bytes, raw: bytes, body_at: int) -> Iterator[bytes]:
     """The wire form of head + raw[body_at:], which has CRLF line ends, in pieces and with its final dot."""
-    before, size = b"\n", len(head) + len(raw) - body_at
-    for at in range(0, max(size, 1), PIECE):
-        piece, start = head[at : at + PIECE], body_at + max(0, at - len(head))
+    is_line_start, size = True, len(head) + len(raw) - body_at
+    for at in range(0, size or 1, PIECE):
+        start = body_at + max(0, at - len(head))
+        piece = head[at : at + PIECE]
         piece += raw[start : start + PIECE - len(piece)]
-        lead = b"." if before == b"\n" and piece.startswith(b".") else b""
-        before = piece[-1:]
-        if b"." in piece:
-            piece = _LEADING_DOT.sub(b"\n..", piece)
-        yield lead + piece + (END[2:] if at + PIECE >= size else b"")
+        if stringzilla.find(piece, b"\n.") >= 0:
+            piece = _replaced(piece, b"\n.", b"\n..")
+        if is_line_start and piece.startswith(b"."):
+            piece = b"." + piece
+        is_line_start = piece.endswith(b"\n")
+        yield piece if at + PIECE < size else piece + END[2:]

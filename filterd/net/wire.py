@@ -1,12 +1,15 @@
 """One connection's bytes. Every wait on it has a deadline, and costs no timer of its own."""
 
 import asyncio
+import math
 import ssl
-from typing import cast
 
 from filterd.net.pace import Pace
+from filterd.net.rounds import Rounds
 
 HIGH_WATER = 256 * 1024
+MOST_UNSENT = 64 * 1024
+LONGEST_LINE = 16 * 1024
 
 
 class Closed(ConnectionError):
@@ -22,21 +25,23 @@ class Wire(asyncio.Protocol):
         self.timeout = timeout
         self.pace: Pace | None = None  # While there is one, it takes the place of `timeout` for reading.
         self.buffer = bytearray()
-        self.ended = False
-        self.is_tls = False
-        self._loop = loop
+        self.ended = self.is_tls = self.is_congested = False
+        self.deadline = math.inf  # of the present wait
+        self.loop, self._rounds = loop, Rounds.of(loop)
         self._waiter: asyncio.Future[None] | None = None
-        self._since = self._deadline = self._alarm_at = 0.0
-        self._alarm: asyncio.TimerHandle | None = None
-        self._reading = self._writing = True
+        self._since = 0.0
+        self._reading = True
+        self._unsent: list[bytes | memoryview] = []
+        self._unsent_size = 0
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self.transport = cast(asyncio.Transport, transport)
+        self.transport: asyncio.Transport = transport  # type: ignore[assignment]
+        self._rounds.wires.add(self)
 
     def data_received(self, data: bytes) -> None:
         self.buffer += data
         if self.pace:
-            self.pace.note(self._loop.time() - self._since if self._waiter else 0, len(data))
+            self.pace.note(self.loop.time() - self._since if self._waiter else 0, len(data))
         if len(self.buffer) > HIGH_WATER and self._reading:
             self._reading = False
             self.transport.pause_reading()
@@ -48,59 +53,59 @@ class Wire(asyncio.Protocol):
         return not self.is_tls  # A peer that half-closes still wants its answer.
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self.ended = self._writing = True
-        if self._alarm:
-            self._alarm.cancel()
+        self.ended, self.is_congested = True, False
+        self._rounds.wires.discard(self)
         self.wake()
 
     def pause_writing(self) -> None:
-        self._writing = False
+        self.is_congested = True
 
     def resume_writing(self) -> None:
-        self._writing = True
+        self.is_congested = False
         self.wake()
 
     def wake(self, error: Exception | None = None) -> None:
-        waiter, self._waiter = self._waiter, None
-        if waiter and not waiter.done():
-            waiter.set_exception(error) if error else waiter.set_result(None)
+        if waiter := self._waiter:
+            self._waiter, self.deadline = None, math.inf
+            if not waiter.done():
+                waiter.set_exception(error) if error else waiter.set_result(None)
 
-    def more(self) -> "asyncio.Future[None]":
+    def time_out(self) -> None:
+        self.wake(TimeoutError(f"silent or too slow for {self.timeout:g} s"))
+
+    def more(self, seconds: float | None = None) -> "asyncio.Future[None]":
         """Await this for news of the connection, then look at `buffer` again. Raises TimeoutError or Closed."""
         if self.ended:
             raise Closed("connection closed")
         if not self._reading:
             self._reading = True
             self.transport.resume_reading()
-        return self._wait(self.pace.patience if self.pace else self.timeout)
+        if seconds is None:
+            seconds = self.pace.patience if self.pace else self.timeout
+        return self._wait(seconds)
 
     def _wait(self, seconds: float) -> "asyncio.Future[None]":
         if seconds <= 0:
             raise TimeoutError("too slow")
-        self._since = self._loop.time()
-        self._deadline = self._since + seconds
-        if not self._alarm or self._deadline < self._alarm_at:
-            self._set_alarm()
-        self._waiter = waiter = self._loop.create_future()
+        self._since = self.loop.time()
+        self.deadline = self._since + seconds
+        if self.deadline < self._rounds.alarm_at:
+            self._rounds.set_alarm(self.deadline)
+        self._waiter = waiter = self.loop.create_future()
         return waiter
-
-    def _set_alarm(self) -> None:
-        if self._alarm:
-            self._alarm.cancel()
-        self._alarm_at = self._deadline
-        self._alarm = self._loop.call_at(self._deadline, self._ring)
-
-    def _ring(self) -> None:
-        self._alarm = None
-        if self._deadline > self._alarm_at:
-            self._set_alarm()
-        else:
-            self.wake(TimeoutError(f"silent or too slow for {self.timeout:g} s"))
 
     def take(self, size: int) -> bytes:
         data = bytes(self.buffer) if size >= len(self.buffer) else bytes(self.buffer[:size])
         del self.buffer[:size]
         return data
+
+    def take_line(self) -> bytes:
+        """Empty if no whole line has come."""
+        if size := self.buffer.find(b"\n", 0, LONGEST_LINE) + 1:
+            return self.take(size)
+        if len(self.buffer) >= LONGEST_LINE:
+            raise LineTooLong(f"line longer than {LONGEST_LINE} bytes")
+        return b""
 
     async def read(self, n: int = HIGH_WATER) -> bytes:
         while not self.buffer:
@@ -112,32 +117,41 @@ class Wire(asyncio.Protocol):
             await self.more()
         return self.take(n)
 
-    async def readuntil(self, separator: bytes = b"\n", limit: int = 16384) -> bytes:
-        while (at := self.buffer.find(separator, 0, limit)) < 0:
-            if len(self.buffer) >= limit:
-                raise LineTooLong(f"line longer than {limit} bytes")
+    async def readline(self) -> bytes:
+        while not (line := self.take_line()):
             await self.more()
-        return self.take(at + len(separator))
+        return line
 
-    readline = readuntil
+    async def readuntil(self, separator: bytes = b"\n") -> bytes:
+        """For aiosmtpd's PROXY parser, which only asks for a line."""
+        return await self.readline()
 
     def write(self, data: bytes | memoryview) -> None:
-        if not self.transport.is_closing():
-            self.transport.write(data)
+        """It leaves on the loop's next turn, with whatever else is written until then."""
+        if not self._unsent:
+            self._rounds.send_soon(self)
+        self._unsent.append(data)
+        self._unsent_size += len(data)
+        if self._unsent_size > MOST_UNSENT:
+            self.flush()
 
-    @property
-    def is_congested(self) -> bool:
-        return not self._writing
+    def flush(self) -> None:
+        if unsent := self._unsent:
+            self._unsent, self._unsent_size = [], 0
+            if not self.transport.is_closing():
+                self.transport.write(unsent[0] if len(unsent) == 1 else b"".join(unsent))
 
     async def drain(self) -> None:
-        while not self._writing:
+        self.flush()
+        while self.is_congested:
             await self._wait(self.timeout)
 
     async def start_tls(self, context: ssl.SSLContext, server_name: str | None = None) -> None:
         """As the client if `server_name` is given."""
+        self.flush()
         self.buffer.clear()  # What came in the clear must not pass for protected (RFC 3207, 6).
         self.is_tls = True
-        secured = await self._loop.start_tls(
+        secured = await self.loop.start_tls(
             self.transport,
             self.transport.get_protocol(),
             context,
@@ -150,7 +164,9 @@ class Wire(asyncio.Protocol):
         self.transport, self._reading = secured, True
 
     def close(self) -> None:
-        if self._writing:
-            self.transport.close()
-        else:
+        self.flush()
+        self._rounds.wires.discard(self)  # A TLS handshake that fails reports no lost connection.
+        if self.is_congested:
             self.transport.abort()  # A peer that does not read would hold the connection for ever.
+        else:
+            self.transport.close()

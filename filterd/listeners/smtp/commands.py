@@ -34,7 +34,7 @@ def declared_size(parameters: str) -> int:
 
 def original_recipient(line: bytes) -> str:
     """The address before any alias was expanded, if the RCPT line has it (RFC 3461, 4.2)."""
-    found = _ORCPT.search(line)
+    found = _ORCPT.search(line) if b";" in line else None
     return from_xtext(found[1]) if found else ""
 
 

@@ -6,7 +6,6 @@ MAIL and RCPT, which rewrite addresses; and its errors, which are permanent.
 """
 
 import logging
-import re
 import ssl
 from collections.abc import Awaitable, Callable
 from typing import Any, ClassVar
@@ -26,7 +25,7 @@ logging.getLogger("mail.log").disabled = True
 
 OK = b"250 2.0.0 Ok\r\n"
 OUR_FAULT = b"451 4.3.0 Temporary failure; try again later\r\n"
-_CONTROL = re.compile(rb"[\0\r]")
+NUL, CR = b"\0\r"
 # Whatever follows these is not commands, and must never be read as such.
 _NOT_SMTP = (b"BDAT", b"POST", b"GET", b"PUT", b"CONNECT")
 
@@ -102,7 +101,7 @@ class Server(SMTP):
         """
         if self.is_lmtp:
             sent = replies * (len(self.recipients) // len(replies))
-        elif len({reply[0] for reply in replies}) == 1:
+        elif len(replies) == 1 or len({reply[0] for reply in replies}) == 1:
             sent = replies[:1]
         else:
             # One answer must do for all, and a duplicate is better than a loss.
@@ -135,10 +134,10 @@ class Server(SMTP):
                 await wire.drain()
             if self.sender is None and (listener.closing or not wire.buffer):
                 await listener.rest(wire)
-            text = (await wire.readline()).rstrip(b"\r\n")
+            text = (wire.take_line() or await wire.readline()).rstrip(b"\r\n")
             verb, _, rest = text.partition(b" ")
             handler = listener.handlers.get(verb.upper())
-            if not handler or _CONTROL.search(text):
+            if not handler or NUL in text or CR in text:
                 unknown += 1
                 if unknown >= BOGUS_LIMIT or verb.upper() in _NOT_SMTP:
                     raise Hangup(b"421 4.5.2 That is not the SMTP spoken here; closing the connection\r\n")
@@ -225,7 +224,7 @@ class Server(SMTP):
         elif path[1] and commands.declared_size(path[1]) > self.config.max_message_size:
             raise TooLarge(self.config.max_message_size)
         elif (reply := await self.on_mail(path[0])).startswith(b"2"):
-            self.sender, self._intake = path[0], Intake(self.config)
+            self.sender = path[0]
             self.listener.start_clock(self.wire)
         self.wire.write(reply)
 
@@ -251,19 +250,19 @@ class Server(SMTP):
             return
         wire.write(b"354 End data with <CR><LF>.<CR><LF>\r\n")
         self.listener.start_clock(wire)
-        with self._intake as intake:
+        try:
             unstuffer = Unstuffer()
             while True:
                 if wire.buffer:
-                    intake.add(unstuffer.take(wire.buffer))
+                    self._intake.add(unstuffer.take(wire.buffer))
                 if unstuffer.done:
                     break
                 await wire.more()
             try:
-                await self.on_message(intake.message())
+                await self.on_message(self._intake.message())
             except Exception as error:
-                if error is intake.refusal:
+                if error is self._intake.refusal:
                     log.event("refused", door=self.listener.name, client=self.client, cause=error)
                 self.conclude([self._reply_to(error)])
-            finally:
-                self.reset()
+        finally:
+            self.reset()
