@@ -34,6 +34,9 @@ LARGE = 128 * 1024
 MANY_RECIPIENTS = 50
 TOGETHER = 16
 QUIET_TURNS = 2  # The loop accepts one connection a turn, and reads from it in the next.
+# Finished messages are logged, counted and recorded together, which costs half as much as one by one.
+MOST_FINISHED = 32
+FINISHED_SECONDS = 0.02
 PERSONAL_SECONDS = 2.0
 MOST_WAITING_REPORTS = 200
 MOST_WAITING_SENT = 20
@@ -60,6 +63,8 @@ class AsyncApp:
         self._noting = ThreadPoolExecutor(1, "correspondents")
         self._noting_bytes = 0
         self._arrivals: list[tuple[Mail, asyncio.Future[list[Checked]]]] = []
+        self._finished: list[tuple[Checked, Fate]] = []
+        self._settling: asyncio.TimerHandle | None = None
         self._reports = 0
         self._sent: set[asyncio.Task[None]] = set()
         self._traps = {*map(self.config.aliases.user, self.config.traps)}
@@ -116,7 +121,7 @@ class AsyncApp:
             with suppress(TimeoutError):
                 async with asyncio.timeout(PERSONAL_SECONDS):
                     await self._loop.run_in_executor(self._fetching, filtering.load_personal, lacking)
-        if len(raw) >= LARGE or len(mail.recipients) > MANY_RECIPIENTS:
+        if _is_heavy(mail):
             return (await self._loop.run_in_executor(self._reading, filtering.copies, [mail]))[0]
         if not self._arrivals:
             self._loop.call_soon(self._check_arrivals)
@@ -149,10 +154,27 @@ class AsyncApp:
         )
 
     async def finish(self, checked: Checked, fate: Fate) -> None:
-        self._app.outcomes.announce(checked, fate)
         if checked.doubtful and not fate.failure:
             self._app.held_upkeep.withdraw_later(checked.doubtful)
-        await self.on(checked.raw, self._app.outcomes.record, checked, fate)
+        if _is_heavy(checked.mail):
+            self.settle()
+            self._app.outcomes.announce([(checked, fate)])
+            await self._loop.run_in_executor(self._reading, self._app.outcomes.record, checked, fate)
+            return
+        self._finished.append((checked, fate))
+        if len(self._finished) >= MOST_FINISHED:
+            self.settle()
+        elif not self._settling:
+            self._settling = self._loop.call_later(FINISHED_SECONDS, self.settle)
+
+    def settle(self) -> None:
+        """Log, count and record the finished messages now."""
+        if self._settling:
+            self._settling.cancel()
+        finished, self._finished, self._settling = self._finished, [], None
+        self._app.outcomes.announce(finished)
+        for checked, fate in finished:
+            self._app.outcomes.record(checked, fate)
 
     async def learn(self, caller: Caller, raw: bytes, label: str) -> Result:
         """Teach the message itself."""
@@ -209,6 +231,7 @@ class AsyncApp:
     async def _teach(
         self, caller: Caller, label: str, work: Callable[[], list[Result]], source: Source | None = None
     ) -> list[Result]:
+        self.settle()  # The report may be about one of them.
         started = perf_counter()
         name = next(iter(caller.actor.names), None) if caller.for_user is None else caller.for_user
         usual = Source.TRAP if caller.actor.role is Role.TRAP else Source.USER
@@ -242,3 +265,7 @@ class AsyncApp:
             metrics.feedback.inc(outcome, by=count)
         log.event("feedback", result=",".join(results), **fields, learn_ms=f"{took * 1000:.2f}")
         return results
+
+
+def _is_heavy(mail: Mail) -> bool:
+    return len(mail.raw) >= LARGE or len(mail.recipients) > MANY_RECIPIENTS

@@ -7,14 +7,14 @@ from filterd.app.access.actors import Actor
 from filterd.app.checked import Checked
 from filterd.app.parts import Parts
 from filterd.checks import bayes, gtube, pause, site_rules
-from filterd.checks.check import Check, ForRecipient, Mail
+from filterd.checks.check import NOTHING, Check, ForRecipient, Mail
 from filterd.checks.lists import Lists
 from filterd.checks.senders import Senders
 from filterd.errors import TemporaryError
 from filterd.mail import stamp
 from filterd.mail.aliases import Person
 from filterd.mail.envelope import Envelope
-from filterd.policy.decision import Action, Decision, Verdict
+from filterd.policy.decision import Decision, Verdict
 from filterd.policy.findings import Finding
 from filterd.store import history
 from filterd.telemetry import log, metrics
@@ -94,27 +94,11 @@ class Filtering:
 
     def _decide(self, mail: Mail, checks: Sequence[Check]) -> list[Checked]:
         policy = self._parts.policy
-        prepared = [check(mail, policy) for check in checks]
+        prepared = [ready for check in checks if (ready := check(mail, policy)) is not NOTHING]
         recipients: Sequence[Person | None] = mail.recipients or [None]
-        decisions = [policy.decide(_findings(prepared, recipient), recipient) for recipient in recipients]
-        if not all(decision.action is Action.REJECT for decision in decisions):
-            # One answer must do for all. To drop a copy after a 250 would lose it, so it is filed as spam.
-            decisions = [
-                policy.decide(decision.findings, recipient, may_reject=False)
-                if decision.action is Action.REJECT
-                else decision
-                for decision, recipient in zip(decisions, recipients, strict=True)
-            ]
-
-        groups: dict[tuple[object, ...], tuple[Decision, list[Person]]] = {}
-        for decision, recipient in zip(decisions, recipients, strict=True):
-            _, members = groups.setdefault(
-                (*decision[:4], *(one.reason for one in decision.findings), *decision.rules), (decision, [])
-            )
-            members += [recipient] if recipient else []
+        groups = policy.divide([(one, _findings(prepared, one)) for one in recipients])
         copies: list[Checked] = []
-        mildest_first = sorted(groups.values(), key=lambda group: group[0].hardness)
-        for copy_id, (decision, members) in zip(history.new_ids(len(groups)), mildest_first, strict=True):
+        for copy_id, (decision, members) in zip(history.new_ids(len(groups)), groups, strict=True):
             judgement = mail.judgement(members[0] if members else None)
             category = self._category(mail, decision) if self._parts.config.classes else None
             copies.append(Checked(copy_id, mail, members, policy, decision, judgement, category, not copies))
@@ -128,8 +112,8 @@ class Filtering:
             return local.model.category(mail.reading.features, SIDES.get(decision.verdict, 0))
 
 
-def _findings(checks: Sequence[ForRecipient], recipient: Person | None) -> list[Finding]:
+def _findings(checks: Sequence[ForRecipient], recipient: Person | None) -> tuple[Finding, ...]:
     found: list[Finding] = []
     for check in checks:
         found += check(recipient, found)
-    return found
+    return tuple(found)

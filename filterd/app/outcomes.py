@@ -1,5 +1,6 @@
 """Once a copy's fate is known: its log line, its metrics, and its record for the history."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from filterd.app.checked import Checked
@@ -32,19 +33,23 @@ class Outcomes:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
 
-    def announce(self, checked: Checked, fate: Fate) -> None:
-        mail, envelope = checked.mail, checked.mail.envelope
-        verdict, action = checked.verdict, fate.failure or checked.action
+    def announce(self, finished: Sequence[tuple[Checked, Fate]]) -> None:
+        log.lines([self._counted(checked, fate) for checked, fate in finished])
+
+    def _counted(self, checked: Checked, fate: Fate) -> str:
+        """Count it in the metrics, and return its line for the log."""
+        mail, envelope, decision = checked.mail, checked.mail.envelope, checked.decision
+        verdict, action = decision.verdict, fate.failure or decision.action
         metrics.messages.inc(fate.listener, verdict, action)
         if checked.is_first:
             metrics.durations.observe(mail.tokenize_seconds, "tokenize")
             metrics.durations.observe(mail.score_seconds, "score")
         if verdict is not Verdict.UNSCORED:
-            metrics.scores.observe(checked.score)
+            metrics.scores.observe(decision.score)
         recipients = ",".join([recipient.written for recipient in checked.recipients])
         line = (
-            f"message id={checked.id} door={fate.listener} verdict={verdict} score={checked.score:.2f}"
-            f" action={action} from={quoted(envelope.sender)} to={quoted(recipients)}"
+            f"message id={checked.id} door={fate.listener} verdict={verdict!s} score={decision.score:.2f}"
+            f" action={action!s} from={quoted(envelope.sender)} to={quoted(recipients)}"
             f" client={quoted(envelope.client)} size={len(mail.raw)}"
             f" tokenize_ms={mail.tokenize_seconds * 1000:.2f} score_ms={mail.score_seconds * 1000:.2f}"
         )
@@ -53,13 +58,13 @@ class Outcomes:
             line += f" relay_ms={fate.relay_seconds * 1000:.2f} reply={quoted(fate.reply)}"
         if queue_id := envelope.queue_id or fate.queue_id:
             line += f" queue_id={quoted(queue_id)}"
-        if rules := checked.rules:
+        if rules := decision.rules:
             line += f" rules={','.join(rules)}"
-        if checked.is_observed and verdict is not Verdict.UNSCORED and not fate.failure:
+        if checked.policy.observe and verdict is not Verdict.UNSCORED and not fate.failure:
             other = given_verdicts.other_verdict(mail.raw)
             metrics.comparisons.inc("spam" if verdict is Verdict.SPAM else "ham", other)
             line += f" other={other}"
-        log.line(line)
+        return line
 
     def record(self, checked: Checked, fate: Fate) -> None:
         """Its cost grows with the message. It never raises, since the mail has gone on."""
@@ -75,9 +80,14 @@ class Outcomes:
 def record_of(parts: Parts, checked: Checked, fate: Fate) -> Record:
     mail, envelope, decision = checked.mail, checked.mail.envelope, checked.decision
     aliases = parts.alias_files.current()
-    users = {str(reader): None for recipient in checked.recipients for reader in aliases.readers(recipient)}
-    originals = (envelope.addressed_to.get(recipient.written, "") for recipient in checked.recipients)
-    addressed = {str(addresses.parse(text)) for text in originals if text} - users.keys()
+    if aliases.shared:
+        users = {str(reader): None for one in checked.recipients for reader in aliases.readers(one)}
+    else:
+        users = {recipient.name: None for recipient in checked.recipients}
+    addressed: set[str] = set()
+    if envelope.addressed_to:
+        originals = (envelope.addressed_to.get(recipient.written, "") for recipient in checked.recipients)
+        addressed = {str(addresses.parse(text)) for text in originals if text} - users.keys()
     subject, tokens = subject_of(mail), tokens_of(checked)
     if not parts.config.history_subjects:
         tokens, subject = [one for one in tokens if not _quotes(one[0], subject)], ""
@@ -95,8 +105,8 @@ def record_of(parts: Parts, checked: Checked, fate: Fate) -> Record:
         findings=[finding[:3] for finding in decision.findings if finding.effect is not Effect.MODEL],
         tokens=tokens,
         sender=envelope.sender[:LONGEST_ADDRESS],
-        author=mail.author.written[:LONGEST_ADDRESS],
-        message_id=reports.message_id(mail.key_fields.get(b"message-id", b"")),
+        author=mail.written_author[:LONGEST_ADDRESS],
+        message_id=reports.message_id(mail.head.first.get(b"message-id", b"")),
         other=given_verdicts.other_verdict(mail.raw) if checked.is_observed else "",
         subject=subject[:LONGEST_SUBJECT],
         client=envelope.client[:LONGEST_ADDRESS],
@@ -107,7 +117,7 @@ def record_of(parts: Parts, checked: Checked, fate: Fate) -> Record:
 
 
 def subject_of(mail: Mail) -> str:
-    return headers.decode(mail.key_fields.get(b"subject", b"")[: 10 * LONGEST_SUBJECT])
+    return headers.decode(mail.head.first.get(b"subject", b"")[: 10 * LONGEST_SUBJECT])
 
 
 def tokens_of(checked: Checked) -> list[tuple[str, float]]:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from filterd.bayes import Judgement
 from filterd.config import Config
-from filterd.mail import addresses, reports, stamp
+from filterd.mail import addresses, reports
 from filterd.mail.aliases import Person
 from filterd.mail.envelope import Envelope
 from filterd.mail.headers import Head
@@ -36,10 +36,6 @@ class Mail:
         return Head(self.raw)
 
     @cached_property
-    def key_fields(self) -> dict[bytes, bytes]:
-        return stamp.key_fields(self.raw)
-
-    @cached_property
     def identity(self) -> str:
         return identity(self.head)
 
@@ -48,15 +44,19 @@ class Mail:
         return self._aliases.sender(self.envelope.sender)
 
     @cached_property
-    def author(self) -> Person:
+    def written_author(self) -> str:
         """The address in From."""
-        return self._aliases.sender(author_of(self.key_fields.get(b"from", b"")))
+        return author_of(self.head.first.get(b"from", b""))
+
+    @cached_property
+    def author(self) -> Person:
+        return self._aliases.sender(self.written_author)
 
     @cached_property
     def proof(self) -> Proof:
         if not self._config.authserv_ids:
-            return Proof(Standing.UNKNOWN, addresses.parse(self.author.written))
-        return prove(self.raw, self._config.authserv_ids)
+            return Proof(Standing.UNKNOWN, addresses.parse(self.written_author))
+        return prove(self.head, self._config.authserv_ids)
 
     @cached_property
     def references(self) -> list[str]:

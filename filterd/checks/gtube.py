@@ -1,5 +1,7 @@
 """The test string that every spam filter treats as spam."""
 
+import stringzilla
+
 from filterd.checks.check import NOTHING, ForRecipient, Mail, for_everyone
 from filterd.policy.decision import Policy
 from filterd.policy.findings import Effect, Finding, Name
@@ -11,4 +13,4 @@ _FOUND = for_everyone(Finding(Name.GTUBE, 1000.0, "It holds the test string for 
 
 
 def check(mail: Mail, policy: Policy) -> ForRecipient:
-    return _FOUND if mail.raw.find(GTUBE, 0, WITHIN) >= 0 else NOTHING
+    return _FOUND if stringzilla.contains(mail.raw, GTUBE, 0, WITHIN) else NOTHING

@@ -30,8 +30,15 @@ class Senders:
         if not mail.proof.author.domain:
             return NOTHING
 
+        may_be_known = self._has_correspondents and self._tables.may_hold(Table.CORRESPONDENTS)
+        is_stranger = mail.proof.standing is Standing.UNKNOWN and not self._local.reputation
+        names_shown = lookalike_domains.names_shown(mail.proof.author.domain)
+
         def findings(recipient: Person | None, earlier: Sequence[Finding]) -> list[Finding]:
-            known = self._correspondents(recipient)
+            known = self._correspondents(recipient) if may_be_known else None
+            # With no proof and no record, all that a sender can be is a look-alike of the recipient's domain.
+            if is_stranger and not known and _own_skeleton(recipient) not in names_shown:
+                return []
             with self._local.lock:
                 return self._findings(mail, recipient, known)
 
@@ -84,7 +91,7 @@ class Senders:
         return Finding(name, FORGEABLE_ALLOWANCE, reason, Effect.ALLOWS)
 
     def _correspondents(self, recipient: Person | None) -> Correspondents | None:
-        if not recipient or not self._has_correspondents:
+        if not recipient:
             return None
         [data] = self._tables.get(Table.CORRESPONDENTS, [name := recipient.name])
         return Correspondents(name, data, day_of(time.time())) if data else None
@@ -99,10 +106,7 @@ class Senders:
             return None
         for name in lookalike_domains.names_shown(domain):
             has_twin = self._local.reputation.has_twin(name, user)
-            is_alike = (
-                has_twin or name == lookalike_domains.skeleton(own) or (known and known.knows_skeleton(name))
-            )
-            if is_alike:
+            if has_twin or name == _own_skeleton(recipient) or (known and known.knows_skeleton(name)):
                 if domains.is_open(domain) or (known and known.knows_domain(domains.registered(domain))):
                     return None
                 points = IMITATION_POINTS if has_twin else LOOKALIKE_POINTS
@@ -122,3 +126,7 @@ class Senders:
         own = None if is_copy or not recipient else self._local.personal.get(recipient.name)
         score = self._local.model.score(nameless, own)
         return max(0.0, (max(score, judgement.shared) if is_copy else score) - judgement.score)
+
+
+def _own_skeleton(recipient: Person | None) -> str:
+    return lookalike_domains.skeleton(domains.registered(recipient.address.domain)) if recipient else ""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from filterd.checks.check import FORGEABLE_ALLOWANCE, NOTHING, OVERRULING_POINTS, ForRecipient, Mail
-from filterd.mail import headers, stamp
+from filterd.mail import headers
 from filterd.mail.aliases import Person
 from filterd.mail.envelope import in_networks
 from filterd.policy.decision import Policy
@@ -42,7 +42,7 @@ def _fits(rule: Rule, mail: Mail) -> bool:
         (not rule.client or in_networks(mail.envelope.client, rule.client))
         and (not rule.sender or any(is_listed(sender, rule.sender) for sender in _senders(rule, mail)))
         and (not rule.recipient or any(is_listed(one, rule.recipient) for one in mail.recipients))
-        and all(_has_header(mail.raw, name, texts) for name, texts in rule.headers)
+        and all(_has_header(mail.head, name, texts) for name, texts in rule.headers)
         and (not rule.keywords or mail.wording.has_any(rule.keywords))
     )
 
@@ -50,13 +50,14 @@ def _fits(rule: Rule, mail: Mail) -> bool:
 def _senders(rule: Rule, mail: Mail) -> tuple[Person, ...]:
     """A proof is of From alone, so a rule that asks for one does not look at the envelope."""
     if Name.PROVEN in rule.findings:
-        return (Person(mail.author.written, mail.proof.author, mail.proof.author),)
+        return (Person(mail.author.written, mail.proof.author, mail.proof.author, str(mail.proof.author)),)
     return mail.sender, mail.author
 
 
-def _has_header(raw: bytes, name: str, texts: tuple[str, ...]) -> bool:
+def _has_header(head: headers.Head, name: str, texts: tuple[str, ...]) -> bool:
     values = (
-        headers.decode(value[:LONGEST_VALUE]).casefold() for value in stamp.fields(raw, name)[:MOST_VALUES]
+        headers.decode(value[:LONGEST_VALUE]).casefold()
+        for value in head.all(name.lower().encode())[:MOST_VALUES]
     )
     return any(text in value for value in values for text in texts)
 

@@ -71,6 +71,7 @@ async def work(kit: Kit, sockets: dict[str, socket.socket], supervisor: socket.s
     if kit.destination:
         kit.destination.close()
     await asyncio.sleep(0.02)  # The last replies leave.
+    front.settle()
     app.stop_upkeep()
     os._exit(0)  # Threads that wait on a hung Redis must not keep the process.
 

@@ -11,7 +11,7 @@ from filterd.telemetry import metrics
 
 MOST_WAITING = 5000
 BATCH = 250
-FLUSH_SECONDS = 0.05
+FLUSH_SECONDS = 0.1
 
 
 class Recorder:

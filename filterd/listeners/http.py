@@ -153,7 +153,8 @@ class HttpListener(Listener):
                     break
             if not request.keep_alive:
                 return
-            await wire.drain()
+            if wire.is_congested:
+                await wire.drain()
         await self.linger(wire)
 
     def _refusal(self, error: Exception) -> bytes:
@@ -205,6 +206,7 @@ class HttpListener(Listener):
 
     def _page(self, path: str) -> bytes:
         if path == "/metrics":
+            self.app.settle()
             return response(200, exposition.render(), exposition.CONTENT_TYPE)
         if path == "/readyz" and (self.closing or not self._is_ready()):
             return response(503, b"not ready\n", "text/plain")

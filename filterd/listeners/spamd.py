@@ -13,6 +13,7 @@ from filterd.listeners.intake import Intake
 from filterd.listeners.listener import Listener
 from filterd.mail import stamp
 from filterd.mail.envelope import Envelope, in_networks
+from filterd.mail.headers import section_end
 from filterd.net.wire import HIGH_WATER, Closed, LineTooLong, Wire
 from filterd.telemetry import log, metrics
 
@@ -43,8 +44,7 @@ class SpamdListener(Listener):
         try:
             with Intake(self.config) as intake:
                 await self._serve_request(wire, client, intake)
-                while wire.is_congested:
-                    await wire.drain()
+                await wire.drain()
             return
         except Refusal as refusal:
             reply = failure(*refusal.args)
@@ -134,7 +134,7 @@ class SpamdListener(Listener):
         separator = first if first.startswith(b"From ") else b""
         raw = raw[len(separator) :]
         newline = "\r\n" if raw.endswith(b"\r", 0, max(0, raw.find(b"\n"))) else "\n"
-        end = stamp.header_end(raw)
+        end = section_end(raw)
         if verb == "HEADERS":
             raw = raw[: raw.find(b"\n", end) + 1 or len(raw)]
         if not checked.is_observed:

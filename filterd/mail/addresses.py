@@ -103,8 +103,8 @@ def parse_sender(text: str) -> Address:
 
 def without_names(value: str) -> str:
     """An address header without its quoted display names and its comments."""
-    for _ in range(DEEPEST_COMMENT if "(" in value else 1):
-        value = _NAME_OR_COMMENT.sub(r"\1", value)
+    for _ in range(DEEPEST_COMMENT if "(" in value else '"' in value):
+        value = _NAME_OR_COMMENT.sub(lambda found: found[1] or "", value)
     return value
 
 

@@ -8,6 +8,7 @@ from filterd.mail import addresses
 from filterd.mail.addresses import Address
 
 MOST_READERS = 1000
+MOST_REMEMBERED = 16384
 
 
 class Person(NamedTuple):
@@ -16,10 +17,7 @@ class Person(NamedTuple):
     written: str  # as the client gave it
     address: Address
     user: Address  # the one name that filterd knows them by
-
-    @property
-    def name(self) -> str:
-        return str(self.user)
+    name: str  # the same as text
 
 
 @dataclass(frozen=True)
@@ -28,14 +26,24 @@ class Aliases:
 
     same: Mapping[Address, Address] = field(default_factory=dict)
     shared: Mapping[Address, tuple[Address, ...]] = field(default_factory=dict)
+    # A site's mail goes to the same people again and again.
+    _recipients: dict[str, Person] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def recipient(self, text: str) -> Person:
-        address = addresses.parse(text)
-        return Person(text, address, self.resolve(address))
+        if not (person := self._recipients.get(text)):
+            person = self._person(text, addresses.parse(text))
+            if len(self._recipients) >= MOST_REMEMBERED:
+                self._recipients.clear()
+            if len(text) <= addresses.LONGEST:
+                self._recipients[text] = person
+        return person
 
     def sender(self, text: str) -> Person:
-        address = addresses.parse_sender(text)
-        return Person(text, address, self.resolve(address))
+        return self._person(text, addresses.parse_sender(text))
+
+    def _person(self, text: str, address: Address) -> Person:
+        user = self.resolve(address)
+        return Person(text, address, user, str(user))
 
     def sought_sender(self, text: str) -> Address:
         """What a search means by this. A bare name with a dot in it is a domain."""
@@ -66,8 +74,6 @@ class Aliases:
 
     def readers(self, recipient: Person) -> list[Address]:
         """The recipient, and whoever the mail server expands their address to."""
-        if not self.shared:
-            return [recipient.user]
         waiting = [Address(*recipient.address[:2]), recipient.user]
         found, seen = {recipient.user: None}, set[Address]()
         while waiting and len(found) <= MOST_READERS:

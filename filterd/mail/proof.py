@@ -8,15 +8,13 @@ from typing import NamedTuple
 from filterd.mail import addresses, auth_results, domains, stamp
 from filterd.mail.addresses import Address
 from filterd.mail.auth_results import Result
-from filterd.mail.headers import VALUE
+from filterd.mail.headers import VALUE, Head
 
 LONGEST_FROM = 1000
 MOST_HEADERS = 20  # from servers that we believe
 
-_FIELDS = re.compile(
-    rb"\n(from(?=[ \t]*:)|(?:arc-)?authentication-results(?=:)|arc-seal(?=:))[ \t]*:(%s)" % VALUE,
-    re.IGNORECASE,
-)
+# Not with a space before the colon, as a Head has them too: the mail server may not have removed such a forgery.
+_FIELDS = re.compile(rb"\n((?:arc-)?authentication-results|arc-seal):(%s)" % VALUE, re.IGNORECASE)
 _INSTANCE = re.compile(r"(?:^|;)\s*i\s*=\s*(\d{1,2})\s*(?:;|$)")
 _SEALER = re.compile(r"(?:^|;)\s*d\s*=\s*([^\s;]+)")
 
@@ -26,6 +24,9 @@ class Standing(StrEnum):
     FAILED = "failed"
     UNPROVEN = "unproven"  # Our servers looked, and found nothing either way.
     UNKNOWN = "unknown"  # They did not look, or could not tell just then.
+
+
+_MARKS = {Standing.PROVEN: "", Standing.UNPROVEN: "?"}
 
 
 class Proof(NamedTuple):
@@ -39,7 +40,7 @@ class Proof(NamedTuple):
 
         A sender's unproven mail has a record of its own, which shows whether they prove all that they send.
         """
-        mark = {Standing.PROVEN: "", Standing.UNPROVEN: "?"}.get(self.standing)
+        mark = _MARKS.get(self.standing)
         return "" if mark is None else mark + domains.party(self.author)
 
 
@@ -48,12 +49,15 @@ def author_of(value: bytes) -> str:
     return addresses.mailbox(value.rstrip()[-LONGEST_FROM:].decode(errors="replace"))
 
 
-def prove(raw: bytes, believed: Collection[str]) -> Proof:
-    fields: dict[bytes, list[bytes]] = {}
-    for name, value in _FIELDS.findall(stamp.top(raw)):
-        fields.setdefault(name.lower(), []).append(value)
-    froms = fields.get(b"from", [b""])
+def prove(mail: bytes | Head, believed: Collection[str]) -> Proof:
+    head = Head.of(mail)
+    froms = head.all(b"from") or [b""]
     author = addresses.parse(author_of(froms[0]))
+    if b"authentication-results" not in head.first:
+        return Proof(Standing.UNKNOWN, author)
+    fields: dict[bytes, list[bytes]] = {}
+    for name, value in _FIELDS.findall(stamp.top(head.raw)):
+        fields.setdefault(name.lower(), []).append(value)
     texts = (value.decode(errors="replace") for value in fields.get(b"authentication-results", ()))
     ours = [text for text in texts if any(server in text[:1000].lower() for server in believed)]
     headers = [

@@ -7,10 +7,7 @@ import io
 import re
 from base64 import b64encode
 
-from filterd.mail.headers import VALUE
-
-# A header section is far smaller; past this, looking up a field would cost more than it is worth.
-LOOKUP_LIMIT = 256 * 1024
+from filterd.mail.headers import LOOKUP_LIMIT, VALUE, section_end
 
 # A search holds the interpreter, and with it all other mail, so a huge header is gone through in slices.
 _SLICE = 256 * 1024
@@ -20,7 +17,6 @@ QUEUE_ID = "X-Filterd-Queue-Id"
 # Haraka takes only X-Spam-* headers from us, so under it ours start with this.
 HARAKA_PREFIX = "X-Spam-Filterd-"
 
-_HEADER_END = re.compile(rb"\n\r?\n")
 _FIELD_END = re.compile(rb"\n(?![ \t])")
 _WHOLE_FIELDS = re.compile(rb"(?s:.*)\n(?=[^ \t])")
 _BARE_CR = re.compile(rb"\r(?!\n)")
@@ -45,31 +41,15 @@ def _search(pattern: re.Pattern[bytes], data: bytes, start: int = 0) -> re.Match
     return None
 
 
-def header_end(raw: bytes) -> int:
-    """Where the empty line after the headers starts."""
-    if raw.startswith((b"\r\n", b"\n")):
-        return 0
-    found = _search(_HEADER_END, raw)
-    return found.start() + 1 if found else len(raw)
-
-
 def top(raw: bytes) -> bytes:
     """The headers in which fields are looked up, each after a line feed."""
-    if raw.startswith((b"\r\n", b"\n")):
-        return b"\n"
-    found = _HEADER_END.search(raw, 0, LOOKUP_LIMIT + 2)
-    return b"\n" + raw[: found.start() + 1 if found else LOOKUP_LIMIT]
+    return b"\n" + raw[: section_end(raw, LOOKUP_LIMIT)]
 
 
 def field(raw: bytes, name: str) -> bytes:
     """The first header of that name, unfolded. Empty if there is none."""
     found = re.search(rb"\n%s[ \t]*:(%s)" % (re.escape(name.encode()), VALUE), top(raw), re.IGNORECASE)
     return b" ".join(found[1].split()) if found else b""
-
-
-def fields(raw: bytes, name: str) -> list[bytes]:
-    """Every header of that name, as written."""
-    return re.findall(rb"\n%s[ \t]*:(%s)" % (re.escape(name.encode()), VALUE), top(raw), re.IGNORECASE)
 
 
 def key_fields(raw: bytes) -> dict[bytes, bytes]:
@@ -83,18 +63,20 @@ def is_verdict_header(name: bytes) -> bool:
 
 def without_verdicts(head: bytes) -> bytes:
     """A header section without the fields that state a verdict, which anyone can forge."""
+    if len(head) <= _SLICE:
+        return _VERDICT.sub(b"", b"\n" + head)[1:]
     kept, start = io.BytesIO(), 0
     while len(head) - start > _SLICE:
         if fields := _WHOLE_FIELDS.match(head, start, start + _SLICE):
             end = fields.end()
-            kept.write(_VERDICT.sub(b"", b"\n" + head[start:end])[1:])
+            kept.write(without_verdicts(head[start:end]))
         else:  # One field fills the slice.
             found = _search(_FIELD_END, head, start)
             end = found.end() if found else len(head)
             if not _VERDICT_START.match(head, start, start + _SLICE):
                 kept.write(memoryview(head)[start:end])
         start = end
-    kept.write(_VERDICT.sub(b"", b"\n" + head[start:])[1:])
+    kept.write(without_verdicts(head[start:]))
     return kept.getvalue()
 
 

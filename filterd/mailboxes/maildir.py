@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Self
 
 from filterd.corpus import formats, mbox
-from filterd.mail import stamp
+from filterd.mail import headers
 from filterd.mail.folder_roles import Role, role, role_on_disk
 from filterd.mailboxes.mailbox import Folder, MailboxError, Outline, State
 
@@ -93,8 +93,8 @@ class Maildir:
         for key in keys:
             try:
                 head = self._read(folder, key, HEADER_BYTES)
-                if head and len(head) > HEADER_BYTES // 2 and stamp.header_end(head) == len(head):
-                    head = self._read(folder, key, stamp.LOOKUP_LIMIT)
+                if head and len(head) > HEADER_BYTES // 2 and headers.section_end(head) == len(head):
+                    head = self._read(folder, key, headers.LOOKUP_LIMIT)
             except MailboxError as error:
                 fault, head = fault or error, None
             if head is not None:

@@ -29,6 +29,8 @@ class Action(StrEnum):
     REJECT = "reject"
 
 
+Case = tuple[Person | None, tuple[Finding, ...]]  # A recipient, and what the checks found for them.
+
 _HARDNESS = {action: rank for rank, action in enumerate(Action)}
 
 
@@ -69,6 +71,29 @@ class Policy:
     def holds(self) -> bool:
         """Whether any recipient's mail can be held."""
         return not self.observe and any(own.hold_at != OFF for _, own in self.thresholds.every())
+
+    def divide(self, cases: Sequence[Case]) -> list[tuple[Decision, list[Person]]]:
+        """Each different decision on one message, the mildest first, with the recipients who get it."""
+        if len(cases) == 1:
+            [(recipient, findings)] = cases
+            return [(self.decide(findings, recipient), [recipient] if recipient else [])]
+        groups = self._groups(cases, may_reject=True)
+        if len(actions := {decision.action for decision, _ in groups}) > 1 and Action.REJECT in actions:
+            # One answer must do for all. To drop a copy after a 250 would lose it, so it is filed as spam.
+            groups = self._groups(cases, may_reject=False)
+        return sorted(groups, key=lambda group: group[0].hardness)
+
+    def _groups(self, cases: Sequence[Case], may_reject: bool) -> list[tuple[Decision, list[Person]]]:
+        groups: dict[tuple[object, ...], tuple[Decision, list[Person]]] = {}
+        decided: dict[tuple[object, ...], list[Person]] = {}  # Most recipients are the same case.
+        for recipient, findings in cases:
+            if (members := decided.get(case := (findings, self.thresholds.of(recipient)))) is None:
+                decision = self.decide(findings, recipient, may_reject)
+                shown = (*decision[:4], *(one.reason for one in decision.findings), *decision.rules)
+                members = decided[case] = groups.setdefault(shown, (decision, []))[1]
+            if recipient:
+                members.append(recipient)
+        return list(groups.values())
 
     def decide(
         self, findings: Sequence[Finding], recipient: Person | None = None, may_reject: bool = True

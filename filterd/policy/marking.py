@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from filterd.mail import stamp
+from filterd.mail.headers import section_end
 from filterd.policy.decision import Action, Decision, Policy, Verdict
 
 Header = tuple[str, str]
@@ -28,14 +29,14 @@ def headers_for(
     """X-Filterd-Id comes last: learning drops everything down to it."""
     is_spam = decision.verdict is Verdict.SPAM
     status = f"{'Yes' if is_spam else 'No'}, score={decision.score:.2f} required={round(decision.tag_at, 2)}"
-    status += f" verdict={decision.verdict}"
-    if decision.rules:
-        status += "\r\n\ttests=" + ",\r\n\t".join(decision.rules)
+    status += f" verdict={decision.verdict!s}"
+    if rules := decision.rules:
+        status += "\r\n\ttests=" + ",\r\n\t".join(rules)
     family = "X-Filterd" if policy.observe else "X-Spam"
     headers = [(f"{family}-Status", status), (f"{family}-Score", f"{decision.score:.2f}")]
     if is_spam:
         headers.append((f"{family}-Flag", "YES"))
-    if decision.rules:  # With the model's alone, the score says it all.
+    if rules:  # With the model's alone, the score says it all.
         headers.append((f"{family}-Report", "\r\n\t".join(report_lines(decision))))
     if category:
         headers.append(("X-Filterd-Category", as_text(category)))
@@ -57,7 +58,7 @@ def subject_tag_for(policy: Policy, decision: Decision) -> str | None:
 def mark(
     policy: Policy, decision: Decision, headers: Sequence[Header], raw: bytes, newline: str = "\r\n"
 ) -> Marked:
-    body_at = 0 if policy.observe else stamp.header_end(raw)
+    body_at = 0 if policy.observe else section_end(raw)
     head = stamp.without_verdicts(raw[:body_at])
     if tag := subject_tag_for(policy, decision):
         head = stamp.with_subject_tag(head, tag, newline.encode())

@@ -12,7 +12,7 @@ from filterd.app.parts import Parts
 from filterd.config import Config, Relay
 from filterd.config.values import size_as_text
 from filterd.errors import InputError, TemporaryError
-from filterd.mail import headers, reports, stamp
+from filterd.mail import headers, reports
 from filterd.mail.addresses import LONGEST
 from filterd.store import held, history
 from filterd.store.connection import StoreFull
@@ -51,12 +51,12 @@ class Holding:
         if isinstance(relay.target, Path):
             relay = relay._replace(target=relay.target.absolute())
 
-        envelope, fields = mail.envelope, mail.key_fields
+        envelope, fields = mail.envelope, mail.head.first
         # A new try has new Received headers, so the whole content cannot tell that it is the same.
-        same = held.body_hash(mail.raw[stamp.header_end(mail.raw) :]), mail.identity, envelope.sender
+        same = held.body_hash(mail.raw[headers.section_end(mail.raw) :]), mail.identity, envelope.sender
         common = {
             "sender": envelope.sender[:LONGEST],
-            "author": mail.author.written[: outcomes.LONGEST_ADDRESS],
+            "author": mail.written_author[: outcomes.LONGEST_ADDRESS],
             "author_name": _name(fields.get(b"from", b"")),
             "subject": outcomes.subject_of(mail)[: outcomes.LONGEST_SUBJECT],
             "message_id": reports.message_id(fields.get(b"message-id", b"")),

@@ -8,6 +8,8 @@ import hashlib
 import re
 import time
 
+import stringzilla
+
 from filterd.app.parts import Parts
 from filterd.mail import headers, stamp
 from filterd.mail.addresses import Address
@@ -29,7 +31,7 @@ _PASS = re.compile(rb"^%s: ([0-9]{1,12})\.([0-9a-f]{40})\r?$" % _NAME, re.MULTIL
 
 def is_shown(raw: bytes) -> bool:
     """Cheap enough for every message."""
-    return raw.find(_NAME, 0, WITHIN) >= 0
+    return bool(stringzilla.contains(raw, _NAME, 0, WITHIN))
 
 
 def decision(tag_at: float) -> Decision:

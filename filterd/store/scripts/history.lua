@@ -9,20 +9,33 @@ local before = record_bytes .. ' ' .. feature_bytes .. ' ' .. oldest_features
 local function field_cost(size) return 110 + math.floor(size * 1.125) end
 local function entry_cost(name) return 160 + #name end
 
--- Put a record into the index and the byte count (sign 1), or take it out (sign -1).
-local function account(sign, id, record)
-  local fields, cost = cjson.decode(record), field_cost(#record)
+-- Few calls with many arguments cost Redis much less than many with few. Lua's stack limits how many.
+local function call_with(command, key, words)
+  for at = 1, #words, 4000 do
+    redis.call(command, key, unpack(words, at, math.min(at + 3999, #words)))
+  end
+end
+
+-- Append a record's index entries to a list, each after `score` if there is one. Returns what the record costs.
+local function list_entries(entries, id, record, score)
+  -- The names come first, in two arrays. They end where a string opens after an array: no need to parse the rest.
+  local fields = cjson.decode(string.sub(record, 1, (string.find(record, '%],"[^,%]]'))) .. ']')
+  local cost = field_cost(#record)
   for _, names in ipairs({fields[1], fields[2], {''}}) do
     for _, name in ipairs(names) do
       cost = cost + entry_cost(name)
-      if sign > 0 then
-        redis.call('ZADD', history_index, 0, name .. '\t' .. id)
-      else
-        redis.call('ZREM', history_index, name .. '\t' .. id)
-      end
+      if score then entries[#entries + 1] = score end
+      entries[#entries + 1] = name .. '\t' .. id
     end
   end
-  record_bytes = record_bytes + sign * cost
+  return cost
+end
+
+-- Put a record into the index and the byte count (sign 1), or take it out (sign -1).
+local function account(sign, id, record)
+  local entries = {}
+  record_bytes = record_bytes + sign * list_entries(entries, id, record, sign > 0 and '0')
+  call_with(sign > 0 and 'ZADD' or 'ZREM', history_index, entries)
 end
 
 local function drop_features(id)
@@ -65,17 +78,21 @@ end
 
 local more = 0
 if verb == 'add' then
+  local entries, featured = {}, {}
   for i = 2, #ARGV, 3 do
     local id, record, features = ARGV[i], ARGV[i + 1], ARGV[i + 2]
     if redis.call('HSETNX', history, id, record) == 1 then
-      account(1, id, record)
+      record_bytes = record_bytes + list_entries(entries, id, record, '0')
       if features ~= '' then
-        redis.call('HSET', history_features, id, features)
+        featured[#featured + 1] = id
+        featured[#featured + 1] = features
         feature_bytes = feature_bytes + field_cost(#features)
         if id < oldest_features then oldest_features = id end
       end
     end
   end
+  call_with('ZADD', history_index, entries)
+  call_with('HSET', history_features, featured)
 elseif verb == 'rewrite' then
   for i = 2, #ARGV, 2 do
     replace(ARGV[i], ARGV[i + 1])
