@@ -94,7 +94,9 @@ class Adaptive:
 
     def evidence(self, messages: Sequence[Features]) -> list[Evidence]:
         """Steps 1 to 3. The messages go through each NumPy call together."""
-        fields, sizes, ends = list[int](), list[int](), list[int]()
+        fields: list[int] = []
+        sizes: list[int] = []
+        ends = []
         for message in messages:
             own_fields, _, own_sizes = field_spans(message)
             fields += own_fields

@@ -27,6 +27,11 @@ _CODECS = {name: name for name in _AS_LABELLED} | {
     "windows_874": "cp874",
     "x_gbk": "gb18030",
 }
+# In these, ASCII bytes may stand for something else.
+_NOT_ASCII = frozenset(
+    name for name in _CODECS.values() if name.startswith(("iso2022", "utf_7", "utf_16", "utf_32"))
+)
+_MARKS = codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 _FEW_BYTES = 12
 # So few bytes fit many charsets, and these are by far the likeliest to come without a label.
 _OF_FEW_BYTES = Detection(language="Chinese", excluded=frozenset({"windows-1250", "iso-8859-2"}))
@@ -36,8 +41,10 @@ _SURROGATES = dict.fromkeys(range(0xD800, 0xE000))
 
 def to_text(data: bytes, label: bytes = b"") -> str:
     """Decode by a byte order mark, by the label if it names a charset of mail, as UTF-8, or as a browser would."""
-    if not data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"32" in label:
+    if not data.startswith(_MARKS) or b"32" in label:
         if codec := _codec(label[:40]):
+            if codec not in _NOT_ASCII and data.isascii():
+                return data.decode()  # Many times faster than by a table.
             text = data.decode(codec, "replace")
             return text.translate(_SURROGATES) if codec == "utf_7" else text
         if b"\x1b" not in data and (data.isascii() or is_utf8(data)):

@@ -3,7 +3,8 @@
 import binascii
 import re
 import sys
-from itertools import groupby
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 import stringzilla
 
@@ -14,17 +15,18 @@ MAX_BLOCK = 512 * 1024  # Several times what Postfix allows one header.
 # A header section is far smaller; past this, looking up a field would cost more than it is worth.
 LOOKUP_LIMIT = 256 * 1024
 MAX_VALUE = 2048
+MOST_KEPT = 32 * 1024  # Bytes of headers. Parsed, very short ones take thirty times their size.
 
 Header = tuple[bytes, bytes]  # The name in lower case, and the value as it was sent.
 
 _NAME = rb"[!-9;-~]{1,76}+"
 VALUE = rb"(?>.*+(?:\n[ \t].*+)*)"  # Python before 3.11.5 mismatches a group with a possessive repeat.
-_HEADER = re.compile(rb"(%b)[ \t]*+:[ \t]*+(%b)\n?" % (_NAME, VALUE))
-_HEADER_LINE = re.compile(b"^" + _HEADER.pattern, re.MULTILINE)
+_FIELD_START = re.compile(rb"\n(%b)[ \t]*+:[ \t]*+" % _NAME)
 # As in Postfix, the body starts after a blank line or at the first line that is no header.
 _FIRST_HEADER = re.compile(rb"%b[ \t]*+:" % _NAME)
 _BLOCK_END = re.compile(rb"\n(?![ \t]|%b)(\r?\n)?" % _FIRST_HEADER.pattern)
 _BLANK_LINE = re.compile(rb"(?:\r?\n)?")
+_FROM_FIELD = re.compile(rb"From [ \t]*+:")  # To a server it opens an mbox; to a mail program, a header.
 # RFC 2047. The space between two encoded-words is not part of the text.
 _ENCODED_WORD = re.compile(rb"=\?([^?\s]{1,40})\?([bBqQ])\?([^?]*+)\?=(?:\s++(?==\?))?")
 
@@ -35,20 +37,16 @@ class Head:
     A value is as it was sent, folded and with its last CR, but without the space after the colon.
     """
 
-    __slots__ = "body", "fields", "first", "leading", "raw"
+    __slots__ = "_body", "_fields", "first", "raw"
 
     def __init__(self, raw: bytes) -> None:
         self.raw = raw
-        start = raw.find(b"\n", 0, MAX_VALUE) + 1 if raw.startswith(b"From ") else 0
-        # The headers as a mail server reads them, and where it takes the body to begin.
-        self.leading, body = split(raw, start, len(raw))
-        self.body = body if self.leading else 0  # "From " opened a sentence, not an mbox.
-        # A mail program reads on to the empty line, past any line that is no header.
-        self.fields = self.leading
-        if start or body > LOOKUP_LIMIT or not raw.endswith((b"\n\r\n", b"\n\n"), 0, body):
-            found = _HEADER_LINE.findall(raw, 0, section_end(raw, LOOKUP_LIMIT))
-            self.fields = [(name.lower(), value) for name, value in found]
-        self.first = dict(reversed(self.fields))  # The first value under each name.
+        fields, body = _leading(raw, min(len(raw), MOST_KEPT))
+        self.first: Mapping[bytes, bytes]  # The first value under each name, which is in lower case.
+        if raw.endswith((b"\n\r\n", b"\n\n"), 0, body) and not _FROM_FIELD.match(raw):
+            self._fields, self._body, self.first = fields, body, dict(reversed(fields))
+        else:
+            self._fields, self._body, self.first = [], 0, _Searched(raw)
 
     @classmethod
     def of(cls, mail: "bytes | Head") -> "Head":
@@ -56,11 +54,55 @@ class Head:
 
     def all(self, name: bytes) -> list[bytes]:
         """Every value under this name, which is in lower case."""
-        return [value for own, value in self.fields if own == name] if name in self.first else []
+        if isinstance(self.first, _Searched):
+            return self.first.all(name)
+        return [value for own, value in self._fields if own == name] if name in self.first else []
 
     def unfolded(self, name: bytes) -> bytes:
         """The first value under this name, on one line. Empty if there is none."""
         return b" ".join(self.first.get(name, b"").split())
+
+    def leading(self) -> tuple[list[Header], Mapping[bytes, bytes], int]:
+        """The headers as a mail server reads them, the first value of each, and where the body begins."""
+        if self._fields:
+            return self._fields, self.first, self._body
+        fields, body = _leading(self.raw, len(self.raw))
+        return fields, dict(reversed(fields)), body
+
+
+class _Searched(Mapping[bytes, bytes]):
+    """The first values in a header section that is huge, or has a line that is no header.
+
+    A mail program reads on past such a line, to the empty one.
+    """
+
+    def __init__(self, raw: bytes) -> None:
+        self._section = b"\n" + raw[: section_end(raw, LOOKUP_LIMIT)]
+
+    def __getitem__(self, name: bytes) -> bytes:
+        if found := _field(name).search(self._section):
+            return found[1]
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(dict.fromkeys(map(bytes.lower, _FIELD_START.findall(self._section))))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def all(self, name: bytes) -> list[bytes]:
+        return _field(name).findall(self._section)
+
+
+@lru_cache(maxsize=256)
+def _field(name: bytes) -> re.Pattern[bytes]:
+    return re.compile(rb"\n%b[ \t]*+:[ \t]*+(%b)" % (re.escape(name), VALUE), re.IGNORECASE)
+
+
+def _leading(raw: bytes, end: int) -> tuple[list[Header], int]:
+    start = raw.find(b"\n", 0, MAX_VALUE) + 1 if raw.startswith(b"From ") else 0
+    fields, body = split(raw, start, end)
+    return fields, body if fields else 0  # "From " opened a sentence, not an mbox.
 
 
 def section_end(raw: bytes, limit: int = sys.maxsize) -> int:
@@ -81,12 +123,13 @@ def split(raw: bytes, start: int, end: int) -> tuple[list[Header], int]:
         blank = _BLANK_LINE.match(raw, start, limit)
         return [], blank.end() if blank else start
     found = _BLOCK_END.search(raw, start, limit)
-    stop, body = (found.start() + 1, found.end()) if found else (limit, limit)
+    stop, body = found.span() if found else (limit, limit)
     if limit < end and limit - body < 100:
         # Headers padded past the limit are not read, but must not hide the body.
         blanks = [at for blank in (b"\n\n", b"\n\r\n") if (at := raw.find(blank, body, end)) >= 0]
         body = min(blanks, default=body)
-    return [(name.lower(), value) for name, value in _HEADER.findall(raw, start, stop)], body
+    pieces = _FIELD_START.split(b"\n" + raw[start:stop])
+    return [*zip(map(bytes.lower, pieces[1::2]), pieces[2::2], strict=True)], body
 
 
 def decode(value: bytes, charset: bytes = b"") -> str:
@@ -96,16 +139,17 @@ def decode(value: bytes, charset: bytes = b"") -> str:
     if charset and not value.isascii() and is_utf8(value):
         charset = b""
     pieces = _ENCODED_WORD.split(value)
-    runs = [(charset, pieces[0])]
+    # Neighbours are joined before decoding, because senders split a character between two words.
+    texts, run, run_label = [], pieces[0], charset
     for at in range(1, len(pieces), 4):
         label, encoding, data, plain = pieces[at : at + 4]
         data = from_base64(data) if encoding in b"bB" else binascii.a2b_qp(data, header=True)
-        runs.append((label.lower().partition(b"*")[0], data))
-        if plain:
-            runs.append((charset, plain))
-    # Neighbours are joined before decoding, because senders split a character between two words.
-    texts = (
-        to_text(b"".join(run[1] for run in group), label)
-        for label, group in groupby(runs, lambda run: run[0])
-    )
+        word = label.lower().partition(b"*")[0], data
+        for label, data in (word, (charset, plain)) if plain else (word,):
+            if label != run_label:
+                if run:
+                    texts.append(to_text(run, run_label))
+                run, run_label = b"", label
+            run += data
+    texts.append(to_text(run, run_label))
     return " ".join("".join(texts).split())

@@ -2,10 +2,13 @@
 
 import xxhash
 
+from filterd.mail import octets
 from filterd.mail.headers import Head, section_end
 
 _NAMES = b"from", b"to", b"subject", b"date", b"message-id"
-_STEP = 1 << 20
+_IGNORED = b" \t\r\n>"
+_STEP = 1 << 17  # Small enough to stay in the processor's cache.
+_LINE = 1000  # A step goes this much further, to end on a whole line.
 
 
 def identity(mail: bytes | Head) -> str:
@@ -16,15 +19,15 @@ def identity(mail: bytes | Head) -> str:
     """
     head = Head.of(mail)
     raw, fields = head.raw, head.first
-    digest = xxhash.xxh3_128(_squeezed(b"".join([fields.get(name, b"") + b"\0" for name in _NAMES])))
+    digest = xxhash.xxh3_128(
+        b"".join([fields.get(name, b"") + b"\0" for name in _NAMES]).translate(None, _IGNORED)
+    )
     # Text with no empty line is all header to a parser, but it is the content all the same.
-    end = section_end(raw)
-    if end == len(raw) and fields.keys().isdisjoint(_NAMES):
-        end = 0
-    for start in range(end, len(raw), _STEP):
-        digest.update(_squeezed(raw[start : start + _STEP]))
+    start = section_end(raw)
+    if start == len(raw) and not any(name in fields for name in _NAMES):
+        start = 0
+    while start < len(raw):
+        end = raw.rfind(b"\n", start + _STEP, start + _STEP + _LINE) + 1 or start + _STEP
+        digest.update(octets.without(octets.without_even_breaks(raw[start:end]), _IGNORED))
+        start = end
     return digest.hexdigest()
-
-
-def _squeezed(text: bytes) -> bytes:
-    return text.translate(None, b" \t\r\n>")

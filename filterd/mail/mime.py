@@ -4,9 +4,11 @@ The walk keeps offsets into the message, so an attachment is neither copied nor 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+
+import stringzilla
 
 from filterd.errors import InputError
 from filterd.mail import headers, part_labels, transfer
@@ -26,7 +28,9 @@ MAX_TEXT = {Kind.PLAIN: 256 << 10, Kind.HTML: 1 << 20, Kind.CALENDAR: 256 << 10,
 LEAST_TEXT = 16 << 10
 MAX_SCAN = 64 * 1024 * 1024  # Bytes searched for boundaries, summed over the levels of nesting.
 _STRIDE = 16 * 1024
+_USUAL_DELIMITER = 100  # Bytes. RFC 2046 allows 72.
 
+_TEXTS = Kind.PLAIN, Kind.HTML
 _REST_OF_DELIMITER = re.compile(rb"(--)?[ \t\r]{0,100}(?:\n|\Z)")
 _DASHED_LINE = re.compile(rb"\n--(.{1,200}+)(?=\n)")
 _SOFT_BREAK = re.compile(r" \r?\n")
@@ -66,8 +70,9 @@ class Message:
 
 def parse(mail: bytes | Head) -> Message:
     head = Head.of(mail)
-    message = Message(head.leading)
-    _Walk(head.raw, message, _Budget()).visit(head.leading, head.body, len(head.raw), 0, Role.SHOWN)
+    fields, first, body = head.leading()
+    message = Message(fields, [], set())
+    _Walk(head.raw, message, _Budget(MAX_SCAN)).visit(first, body, len(head.raw), 0, Role.SHOWN)
     return message
 
 
@@ -76,15 +81,17 @@ def leaves(raw: bytes) -> Iterator[tuple[Part, bytes]]:
     return _Walk(raw, Message([]), _Budget(16 * MAX_SCAN)).leaves(0, len(raw))
 
 
-@dataclass(slots=True)
 class _Budget:
-    scan: int = MAX_SCAN
-    loose: int = MAX_LOOSE
-    text: dict[Kind, int] = field(default_factory=MAX_TEXT.copy)
+    __slots__ = "loose", "scan", "text"
+
+    def __init__(self, scan: int) -> None:
+        self.scan, self.loose, self.text = scan, MAX_LOOSE, MAX_TEXT.copy()
 
     def take(self, kind: Kind, wanted: int) -> int:
         left = self.text[kind]
-        taken = min(wanted, max(left, LEAST_TEXT if left > -MAX_TEXT[kind] else 0))
+        taken = wanted
+        if wanted > left:
+            taken = min(wanted, max(left, LEAST_TEXT if left > -MAX_TEXT[kind] else 0))
         self.text[kind] -= taken
         return taken
 
@@ -95,14 +102,15 @@ class _Walk:
         self.message = message
         self._left = left
 
-    def visit(self, own: list[Header], start: int, end: int, depth: int, role: Role) -> None:
+    def visit(self, own: Mapping[bytes, bytes], start: int, end: int, depth: int, role: Role) -> None:
         label = part_labels.read(own)
         part = self._add(label, role)
         if label.media_type.startswith("multipart/"):
             if self._descend(label, start, end, depth + 1, part.role):
                 return
             self.message.defects.add("no-boundary")
-            part.media_type = label.media_type = "text/plain"
+            label = label.as_plain()
+            part.media_type = label.media_type
         self._read(part, label, start, end, depth)
 
     def leaves(
@@ -123,23 +131,25 @@ class _Walk:
             raise TooIntricate
 
     def _add(self, label: Label, role: Role) -> Part:
-        part = Part(label.media_type, label.filename, label.charset, role=role)
+        part = Part(label.media_type, label.filename, label.charset, "", None, role)
         if label.is_attachment and role is Role.SHOWN:
             part.role = Role.OFFERED
         self.message.parts.append(part)
         return part
 
-    def _headers(self, start: int, end: int) -> tuple[list[Header], int]:
+    def _headers(self, start: int, end: int) -> tuple[dict[bytes, bytes], int]:
+        """The first value of each, and where the body begins."""
         own, body = headers.split(self.raw, start, end)
         self._left.scan -= 128 * (body - start)  # Parsing costs far more than searching.
-        return own, body
+        return dict(reversed(own)), body
 
     def _is_past_limits(self, depth: int) -> bool:
         return depth > MAX_DEPTH or len(self.message.parts) >= MAX_PARTS or self._left.scan <= 0
 
     def _descend(self, label: Label, start: int, end: int, depth: int, role: Role) -> bool:
         """Visit the children, and say whether there were any."""
-        parts, children = self.message.parts, list[list[Part]]()
+        parts = self.message.parts
+        children: list[list[Part]] = []
         for child_start, child_end in self._between(label.boundary, start, end):
             first = len(parts)
             if is_past_limits := self._is_past_limits(depth):
@@ -164,8 +174,8 @@ class _Walk:
         while start < end and self._left.loose > 0:
             self._left.loose -= 1
             own, body = headers.split(self.raw, start, end)
-            label = part_labels.read(own)
-            if label.kind() is Kind.MESSAGE and not transfer.changes(label.encoding) and own:
+            label = part_labels.read(dict(reversed(own)))
+            if label.kind is Kind.MESSAGE and not transfer.changes(label.encoding) and own:
                 start = body
                 continue
             boundaries.add(label.boundary)
@@ -181,10 +191,10 @@ class _Walk:
             if stop > body and not label.media_type.startswith("multipart/"):
                 self._read(self._add(label, role), label, body, stop, depth)
         if start < end:
-            self._read(self._add(rest := Label("text/plain"), role), rest, start, end, depth)
+            self._read(self._add(rest := Label("text/plain", Kind.PLAIN), role), rest, start, end, depth)
 
     def _read(self, part: Part, label: Label, start: int, end: int, depth: int) -> None:
-        kind = label.kind()
+        kind = label.kind
         if kind is None or (kind is Kind.PLAIN and part.role is Role.OFFERED):
             opening = self.raw[start : min(end, start + part_labels.SNIFFED)]
             found = part_labels.sniffed(transfer.decoded(opening, label.encoding)[0])
@@ -212,7 +222,7 @@ class _Walk:
             self._read_loosely(set(), start, end, depth, part.role)
             return
         own, body = self._headers(start, end)
-        part.text = headers.decode(dict(reversed(own)).get(b"subject", b"")[:MAX_VALUE])
+        part.text = headers.decode(own.get(b"subject", b"")[:MAX_VALUE])
         self.visit(own, body, end, depth, part.role)
 
     def _between(self, boundary: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
@@ -234,10 +244,12 @@ class _Walk:
 
     def _find(self, delimiter: bytes, start: int, end: int) -> int:
         """Base64 has no dash, and a search for that one byte crosses an attachment many times faster."""
+        # The library compares the whole delimiter wherever it might start, which a long one could exploit.
+        find = stringzilla.find if len(delimiter) <= _USUAL_DELIMITER else bytes.find
         while self._left.scan > 0 and (dash := self.raw.find(b"-", start, end)) >= 0:
             self._left.scan -= _STRIDE + (dash - start) // 16
             start = dash + _STRIDE
-            if (at := self.raw.find(delimiter, dash, min(end, start + len(delimiter)))) >= 0:
+            if (at := find(self.raw, delimiter, dash, min(end, start + len(delimiter)))) >= 0:
                 return at
         return -1
 
@@ -250,15 +262,18 @@ class _Walk:
 
 def _choose(alternatives: list[list[Part]]) -> None:
     """A mail program shows the last that has HTML, or else the last that has text."""
-
-    def has(kind: Kind) -> list[list[Part]]:
-        return [one for one in alternatives if any(p.kind is kind and p.role is Role.SHOWN for p in one)]
-
-    if candidates := has(Kind.HTML) or has(Kind.PLAIN):
-        for alternative in alternatives:
-            # An invitation or a file is offered beside the text.
-            if alternative is not candidates[-1] and any(
-                p.kind in (Kind.PLAIN, Kind.HTML) for p in alternative
-            ):
-                for part in alternative:
-                    part.role = Role.PASSED_OVER
+    shown, best = None, None
+    texts = []  # An invitation or a file is offered beside them.
+    for alternative in alternatives:
+        has_text = False
+        for part in alternative:
+            if part.kind in _TEXTS:
+                has_text = True
+                if part.role is Role.SHOWN and (part.kind is Kind.HTML or best is not Kind.HTML):
+                    shown, best = alternative, part.kind
+        if has_text:
+            texts.append(alternative)
+    for alternative in texts if shown else ():
+        if alternative is not shown:
+            for part in alternative:
+                part.role = Role.PASSED_OVER

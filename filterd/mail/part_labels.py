@@ -1,17 +1,19 @@
 """What a part's headers say of it, and what kind of text it holds whatever they say."""
 
 import re
-from dataclasses import dataclass
-from enum import Enum, auto
+from collections.abc import Mapping
+from enum import IntEnum, auto
+from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
 from filterd.mail import headers
-from filterd.mail.headers import MAX_VALUE, Header
+from filterd.mail.headers import MAX_VALUE
 
 SNIFFED = 400  # Bytes at the start of an attachment.
 
 
-class Kind(Enum):
+class Kind(IntEnum):
     PLAIN = auto()
     HTML = auto()
     CALENDAR = auto()
@@ -49,9 +51,9 @@ _PARAMETER = re.compile(
 )
 
 
-@dataclass(slots=True)
-class Label:
+class Label(NamedTuple):
     media_type: str
+    kind: Kind | None
     filename: str = ""
     charset: bytes = b""
     boundary: bytes = b""
@@ -59,30 +61,45 @@ class Label:
     is_attachment: bool = False
     joins_lines: bool = False  # A space at the end of a line stands for no break at all (RFC 3676).
 
-    def kind(self) -> Kind | None:
-        """A file opens by the ending of its name."""
-        by_type = _BY_MEDIA_TYPE.get(self.media_type)
-        if self.filename and not by_type:
-            by_type = _BY_ENDING.get(self.filename.rstrip(". ").rpartition(".")[2].lower())
-        return by_type or (Kind.PLAIN if self.media_type.startswith("text/") else None)
+    def as_plain(self) -> "Label":
+        return self._replace(media_type="text/plain", kind=_kind("text/plain", self.filename))
 
 
-def read(own: list[Header], usual: str = "text/plain") -> Label:
-    values = dict(reversed(own))
-    content_type = values.get(b"content-type", b"")[:MAX_VALUE]
-    disposition = values.get(b"content-disposition", b"")[:MAX_VALUE]
+def read(first: Mapping[bytes, bytes], usual: str = "text/plain") -> Label:
+    """From the first value of each header."""
+    return _label(
+        first.get(b"content-type", b"")[:MAX_VALUE],
+        first.get(b"content-disposition", b"")[:MAX_VALUE],
+        first.get(b"content-transfer-encoding", b"")[:MAX_VALUE],
+        usual,
+    )
+
+
+@lru_cache(maxsize=256)  # Mail programs have only a few ways to label a text.
+def _label(content_type: bytes, disposition: bytes, encoding: bytes, usual: str) -> Label:
     parameters = _parameters(content_type + b";" + disposition)
     found = _MEDIA_TYPE.match(content_type)
-    filename = parameters.get(b"filename") or parameters.get(b"name")
+    media_type = b"/".join(found.groups()).lower().decode() if found else usual
+    name = parameters.get(b"filename") or parameters.get(b"name")
+    filename = headers.decode(name) if name else ""
     return Label(
-        b"/".join(found.groups()).lower().decode() if found else usual,
-        headers.decode(filename) if filename else "",
+        media_type,
+        _kind(media_type, filename),
+        filename,
         parameters.get(b"charset", b""),
         parameters.get(b"boundary", b""),
-        _first_word(values.get(b"content-transfer-encoding", b"")),
+        _first_word(encoding),
         _first_word(disposition) == b"attachment",
         parameters.get(b"delsp", b"").lower() == b"yes",
     )
+
+
+def _kind(media_type: str, filename: str) -> Kind | None:
+    """A file opens by the ending of its name."""
+    kind = _BY_MEDIA_TYPE.get(media_type)
+    if filename and not kind:
+        kind = _BY_ENDING.get(filename.rstrip(". ").rpartition(".")[2].lower())
+    return kind or (Kind.PLAIN if media_type.startswith("text/") else None)
 
 
 def sniffed(start: bytes) -> Kind | None:
@@ -91,7 +108,7 @@ def sniffed(start: bytes) -> Kind | None:
 
 
 def _first_word(value: bytes) -> bytes:
-    found = value and _FIRST_WORD.match(value, 0, MAX_VALUE)
+    found = value and _FIRST_WORD.match(value)
     return found[1].lower() if found else b""
 
 

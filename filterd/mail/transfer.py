@@ -3,6 +3,9 @@
 import binascii
 import re
 
+import pybase64
+import stringzilla
+
 _ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _NOT_ALPHABET = bytes(byte for byte in range(256) if byte not in _ALPHABET)
 _PADDING = re.compile(rb"=+")
@@ -19,7 +22,9 @@ def changes(encoding: bytes) -> bool:
 def decoded(data: bytes, encoding: bytes) -> tuple[bytes, bool]:
     """The content, and whether it was what the label said."""
     if encoding == b"quoted-printable":
-        return binascii.a2b_qp(_PADDED_BREAK.sub(b"=", data)), True
+        if stringzilla.contains(data, b"= ") or stringzilla.contains(data, b"=\t"):
+            data = _PADDED_BREAK.sub(b"=", data)
+        return binascii.a2b_qp(data), True
     if encoding == b"base64":
         if _is_clean_base64(data):
             return from_base64(data), True
@@ -33,11 +38,17 @@ def decoded(data: bytes, encoding: bytes) -> tuple[bytes, bool]:
 
 def from_base64(data: bytes) -> bytes:
     """Never fails. Padding may be missing, or may come in the middle where encoded pieces were joined."""
-    pieces = (piece.translate(None, _NOT_ALPHABET) for piece in _PADDING.split(data, 256))
-    # One letter left over is less than a byte, and surplus padding is ignored.
-    return b"".join(
-        binascii.a2b_base64(piece[: -1 if len(piece) % 4 == 1 else None] + b"==") for piece in pieces
-    )
+    data = data.rstrip(b"=\r\n")
+    if b"=" in data:
+        return b"".join(map(_from_unpadded, _PADDING.split(data, 256)))
+    return _from_unpadded(data)
+
+
+def _from_unpadded(piece: bytes) -> bytes:
+    letters = piece.translate(None, _NOT_ALPHABET)
+    over = len(letters) % 4
+    # One letter left over is less than a byte.
+    return pybase64.b64decode(letters[:-1] if over == 1 else letters + b"=" * (-over % 4))
 
 
 def _from_uuencode(line: bytes) -> bytes:
@@ -47,7 +58,7 @@ def _from_uuencode(line: bytes) -> bytes:
 
 def _is_clean_base64(data: bytes) -> bool:
     """Prose has spaces and punctuation. Only the start counts, as mailing lists append a footer."""
-    start = b"".join(line.strip() for line in data[:200].partition(b"=")[0].splitlines())
+    start = b"".join(map(bytes.strip, data[:200].partition(b"=")[0].splitlines()))
     return len(start.translate(None, _ALPHABET)) * 25 <= len(start)
 
 

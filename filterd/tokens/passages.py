@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from filterd.mail import body, direction, headers, mime
+from filterd.mail import body, direction, headers, mime, octets
 from filterd.tokens import structure
 from filterd.tokens.scripts import Segmenter, fold
 
@@ -33,8 +33,8 @@ _GENERATED = {  # By programs. The digits are times and serial numbers, so only 
         *("auto-submitted", "x-originating-ip", "x-php-originating-script"),
     )
 }
-_SENDER = {"from", "reply-to", "signer"}
-_READ = {*_WRITTEN, *_GENERATED, b"dkim-signature"}
+_SENDER = {"from", "reply-to"}
+_ROOM = dict.fromkeys([*_WRITTEN, *_GENERATED, b"dkim-signature"], MAX_REPEATS)
 _EIGHT_BIT = bytes(range(128, 256))
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _SIGNER = re.compile(rb"(?:^|;)\s*d\s*=\s*([\w.-]{1,100})")
@@ -61,62 +61,61 @@ class Reader:
 
     def read(self, mail: bytes | headers.Head) -> Passages:
         message = mime.parse(headers.Head.of(mail))
-        content, heading = body.read(message), self._headers(message)
-        # A word means in the subject much what it means in the body, so the subject is read as both.
-        subject = [("text", words) for place, words in heading if place == "subject"][:1]
+        content, parts = body.read(message), message.parts
+        heading, sender, subject = self._headers(message)
         shown = self._texts(content.shown)
-        unseen = {"hidden": hidden[: 3 * MAX_UNSEEN]} if (hidden := " ".join(content.hidden).strip()) else {}
-        parts = message.parts
-        if any(part.role is mime.Role.PASSED_OVER for part in parts) and _differs(content):
+        unseen = {}
+        if content.hidden and (hidden := " ".join(content.hidden).strip()):
+            unseen["hidden"] = hidden[: 3 * MAX_UNSEEN]
+        if len(parts) > 1 and mime.Role.PASSED_OVER in [part.role for part in parts] and _differs(content):
             # The message is read as if it had no alternatives, so that they cannot speak for it.
             unseen["alternative"] = " ".join(content.passed_over)[: 3 * MAX_UNSEEN]
             parts = [part for part in parts if _is_no_alternative(part)]
-        names = [part.filename[-60:] for part in parts if part.filename]
-        files = [("file", self._words(name, MAX_HEADER)) for name in names[:MAX_REPEATS]]
-        fields = [
-            [passage for passage in heading if passage[0] not in _SENDER],
-            [passage for passage in heading if passage[0] in _SENDER],
-            structure.passages(parts, message.defects, content) + files,
-            subject + shown + self._texts(content.offered),
-        ]
-        has_text = any(len(words.split(None, FEW_WORDS)) > FEW_WORDS for _, words in shown)
-        return Passages(fields, len(subject + shown), has_text, unseen)
+        build = structure.passages(parts, message.defects, content)
+        if names := [part.filename[-60:] for part in parts if part.filename]:
+            build += [("file", self._words(name, MAX_HEADER)) for name in names[:MAX_REPEATS]]
+        has_text = False
+        for _, words in shown:
+            has_text |= len(words.split(None, FEW_WORDS)) > FEW_WORDS
+        # A word means in the subject much what it means in the body, so the subject is read as both.
+        if subject is not None:
+            shown.insert(0, ("text", subject))
+        text = shown + self._texts(content.offered) if content.offered else shown
+        return Passages([heading, sender, build, text], len(shown), has_text, unseen)
 
     def unseen(self, place: str, text: str, has_text: bool) -> bytes:
         """The words of unseen text. A preheader beside text that is shown has none."""
         words = b" ".join(self._words(text, MAX_UNSEEN).split())
         return b"" if place == "hidden" and has_text and len(words) <= PREHEADER else words
 
-    def _headers(self, message: mime.Message) -> list[Passage]:
-        found: list[Passage] = []
-        seen: dict[bytes, int] = {}
-        charset = None
+    def _headers(self, message: mime.Message) -> tuple[list[Passage], list[Passage], bytes | None]:
+        """The passages of HEADER and of SENDER, and the words of the subject."""
+        heading: list[Passage] = []
+        sender: list[Passage] = []
+        subject, charset, room = None, b"", _ROOM.copy()
+        for part in message.parts:
+            if charset := part.charset:
+                break
         for name, value in message.headers:
-            if name not in _READ:
+            if not room.get(name):
                 continue
-            seen[name] = repeats = seen.get(name, 0) + 1
-            if repeats > MAX_REPEATS:
-                continue
-            if name in _GENERATED:
+            room[name] -= 1
+            if place := _GENERATED.get(name):
                 if len(value) > MAX_HEADER:  # Cut at the same word however it is folded.
                     value = b" ".join(value[: 2 * MAX_HEADER].split())[:MAX_HEADER]
-                found.append((_GENERATED[name], value.translate(_ZEROS, _EIGHT_BIT)))
-            elif name in _WRITTEN:
-                if charset is None:
-                    charset = next((part.charset for part in message.parts if part.charset), b"")
-                found.append(
-                    (
-                        _WRITTEN[name],
-                        self._words(direction.as_shown(headers.decode(value[:4096], charset)), MAX_HEADER),
-                    )
-                )
+                heading.append((place, value.translate(_ZEROS, _EIGHT_BIT)))
+            elif place := _WRITTEN.get(name):
+                words = self._words(direction.as_shown(headers.decode(value[:4096], charset)), MAX_HEADER)
+                (sender if place in _SENDER else heading).append((place, words))
+                if place == "subject" and subject is None:
+                    subject = words
             elif signer := _SIGNER.search(value, 0, 2048):
-                found.append(("signer", signer[1]))
-        return found
+                sender.append(("signer", signer[1]))
+        return heading, sender, subject
 
     def _texts(self, texts: list[str]) -> list[Passage]:
-        if len(texts) < 2:
-            return [("text", self._words(text, MAX_TEXT)) for text in texts]
+        if len(texts) == 1:
+            return [("text", self._words(texts[0], MAX_TEXT))]
         if len(texts) > MAX_TEXT_PARTS:  # Joined, so that decoy parts cannot take every place.
             texts = [*texts[: MAX_TEXT_PARTS - 1], " ".join(texts[MAX_TEXT_PARTS - 1 :])]
         # The room is split among the parts, and the longer get what the shorter leave.
@@ -137,8 +136,12 @@ class Reader:
 def _differs(content: body.Body) -> bool:
     """Whether the alternatives say something else than what is shown, or nothing. Addresses are left out."""
     words = {*filter(str.isalpha, " ".join(content.passed_over)[:COMPARED].lower().split())}
-    shown = " ".join(content.shown).lower().split(None, COMPARED)
-    return len(words.difference(shown)) >= MOST_NEW * len(words)
+    shown, too_many = " ".join(content.shown), MOST_NEW * len(words)
+    # Honest alternatives start alike, so the start of what is shown mostly settles it.
+    words.difference_update(shown[: 2 * COMPARED].lower().split()[:-1])
+    if len(words) >= too_many:
+        words.difference_update(shown.lower().split(None, COMPARED))
+    return len(words) >= too_many
 
 
 def _is_no_alternative(part: mime.Part) -> bool:
@@ -147,11 +150,12 @@ def _is_no_alternative(part: mime.Part) -> bool:
 
 def _folded_start(text: str, limit: int) -> bytes:
     """The first `limit` bytes that count: padding with spaces or invisible characters uses up none."""
-    kept = b""
-    for at in range(0, len(text), step := limit + 1000):
-        kept += fold(text[at : at + step]).encode().translate(None, _CONTROLS)
+    kept, at, step = b"", 0, limit + 1000
+    while at < len(text):
+        kept += octets.without(fold(text[at : at + step]).encode(), _CONTROLS)
+        at += step
         if len(kept) > limit:
-            kept = b" ".join(kept.split()) + b" " * kept[-1:].isspace()
+            kept = octets.single_spaced(kept)
             if len(kept) > limit:
                 return kept[:limit].decode("utf-8", "ignore").encode()
     return kept

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 
 import numpy as np
+import stringzilla
 from numpy.typing import NDArray
 
 from filterd.tokens import lookalikes
@@ -15,10 +16,12 @@ from filterd.tokens.fields import Field
 _HAN = "\u3400-\u4dbf\u4e00-\u9fff"
 # Kana, Thai, Lao, Myanmar and Khmer are written without spaces, and we have no dictionary for them.
 _UNSPACED = "\u3041-\u30ff\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
-_RUN = re.compile(f"[{_HAN}]+|[{_UNSPACED}]+")
-_NO_RUN = bytes({*range(256)} - {0xE0, 0xE1, *range(0xE3, 0xEA)})  # No such character starts with these.
-# ASCII needs no folding, and is most of most mail.
-_BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^0-9A-Za-z]*")
+_RUN = re.compile(f"([{_HAN}]+|[{_UNSPACED}]+)")
+_RUN_STARTS = bytes(
+    [0xE0, 0xE1, *range(0xE3, 0xEA)]
+)  # In UTF-8, each such character starts with one of these.
+# ASCII and the common Han characters need no folding, and are most of most mail.
+_TO_FOLD = re.compile(r"([^\x00-\x7f\u4e00-\u9fff][^0-9A-Za-z]*)")
 _INVISIBLE = re.compile(  # Accents, other marks that sit on any letter, and fillers.
     "[\u0300-\u036f\u0483-\u0489\u115f\u1160\u17b4\u17b5\u180b-\u180f\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff"
     "\u3164\ufe00-\ufe0f\ufe20-\ufe2f\uffa0\U000e0100-\U000e01ef]"
@@ -83,11 +86,13 @@ _LOWER = {code: chr(code).lower() for code in range(0x250, 0x2D00) if lookalikes
 
 
 def fold(text: str) -> str:
-    if not text.isascii():
-        text = _BEYOND_ASCII.sub(lambda run: run[0].translate(_FOLDS), text)
-    if text.isascii() or not lookalikes.FOREIGN.search(text):
+    if text.isascii() or len(pieces := _TO_FOLD.split(text)) == 1:
         return text
-    return _BEYOND_ASCII.sub(lambda run: run[0].translate(_LOWER), lookalikes.unmixed(text))
+    pieces[1::2] = folded = [run.translate(_FOLDS) for run in pieces[1::2]]
+    text = "".join(pieces)
+    if not lookalikes.FOREIGN.search("".join(folded)):
+        return text
+    return _TO_FOLD.sub(lambda run: run[0].translate(_LOWER), lookalikes.unmixed(text))
 
 
 class Segmenter:
@@ -105,17 +110,16 @@ class Segmenter:
         return self._cut
 
     def spaced(self, text: bytes) -> bytes:
-        if text.isascii() or not text.translate(None, _NO_RUN):
+        if stringzilla.find_first_of(text, _RUN_STARTS) < 0:
             return text
-        return _RUN.sub(self._split, text.decode()).encode()
+        pieces = _RUN.split(text.decode())
+        pieces[1::2] = map(self._split, pieces[1::2])
+        return " ".join(pieces).encode()
 
-    def _split(self, run: re.Match[str]) -> str:
-        text = run[0]
-        if text >= "\u3400":
-            words = (self._cut or self.load())(text)
-        else:
-            words = [text[at : at + 2] for at in range(max(1, len(text) - 1))]
-        return f" {' '.join(words)} "
+    def _split(self, run: str) -> str:
+        if run >= "\u3400":
+            return " ".join((self._cut or self.load())(run))
+        return " ".join([run[at : at + 2] for at in range(max(1, len(run) - 1))])
 
 
 @cache

@@ -1,3 +1,4 @@
+import tracemalloc
 from base64 import b64encode
 
 import pytest
@@ -66,10 +67,22 @@ def test_a_head_gives_each_field_by_its_name():
 
 def test_a_stray_line_starts_the_body_but_hides_no_field():
     head = headers.Head(b"To: a\nstray\n Cc: folded\nFrom: b\n\nDate: body")
-    assert head.leading == [(b"to", b"a")] and head.raw[head.body :].startswith(b"stray")
-    assert head.fields == [(b"to", b"a"), (b"from", b"b")]
+    fields, _, body = head.leading()
+    assert fields == [(b"to", b"a")] and head.raw[body:].startswith(b"stray")
+    assert head.first == {b"to": b"a", b"from": b"b"} and head.all(b"from") == [b"b"]
 
 
 def test_a_field_past_the_limit_is_not_looked_up():
     head = headers.Head(b"X: " + b"x" * headers.LOOKUP_LIMIT + b"\nTo: a\n\nbody")
-    assert b"to" not in head.first and head.leading[-1] == (b"to", b"a")
+    assert b"to" not in head.first and head.leading()[0][-1] == (b"to", b"a")
+
+
+def test_a_head_of_very_many_fields_keeps_little_memory():
+    raw = b"".join(b"%d:\n" % number for number in range(30_000)) + b"To: a\n\nbody"
+    tracemalloc.start()
+    try:
+        head = headers.Head(raw)
+        assert head.first[b"to"] == b"a" and len(head.leading()[0]) == 30_001
+        assert tracemalloc.get_traced_memory()[0] < 3 * len(raw)
+    finally:
+        tracemalloc.stop()
