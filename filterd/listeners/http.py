@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Callable
 from http import HTTPStatus
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import unquote
 
 import httptools
 
@@ -31,6 +31,7 @@ PARAMETERS = {
     "/v1/forget": ("user",),
     "/v1/move": ("user", "to", "to_use", "from", "from_use"),
 }
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _STATUS = ((TooLarge, 413), (InputError, 400), (TooManyReports, 429), (TemporaryError, 503))
 
 
@@ -41,7 +42,7 @@ class Refusal(Exception):
 
 
 def response(status: int, body: bytes, content_type: str = "application/json", header: str = "") -> bytes:
-    head = f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\nContent-Type: {content_type}\r\n"
+    head = f"HTTP/1.1 {status} {_PHRASES[status]}\r\nContent-Type: {content_type}\r\n"
     return f"{head}Content-Length: {len(body)}\r\n{header}\r\n".encode() + body
 
 
@@ -106,7 +107,8 @@ class Request:
         path, _, query = self._url.decode(errors="replace").partition("?")
         self.path = unquote(path)
         # A plus sign in an address is a plus sign.
-        self.query = dict(parse_qsl(query.replace("+", "%2B"), keep_blank_values=True)) if query else {}
+        pairs = [pair.partition("=") for pair in query.split("&") if pair]
+        self.query = {unquote(name): unquote(value) for name, _, value in pairs}
         self.keep_alive &= self._complete or self.method == b"POST"
 
     async def read_body(self) -> bytes:
@@ -114,22 +116,26 @@ class Request:
         self._intake.expect(left)
         if self.headers.get(b"expect", b"").lower() == b"100-continue":
             self._wire.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        if not left:
+            await self._read_chunks()
+        # The parser has refused a length beside chunks, so it has nothing to do for such a body.
+        while left and not self._intake.refusal:
+            self._intake.add(data := await self._wire.read(left))
+            left -= len(data)
+        return self._intake.message()
+
+    async def _read_chunks(self) -> None:
         framing = LONGEST_HEAD
         while not self._complete and not self._intake.refusal:
-            if left:
-                data = await self._wire.read(left)
-                left -= len(data)
-            else:
-                # Chunks end at a line end, but only the parser knows at which.
-                while not (buffer := self._wire.buffer):
-                    await self._wire.more()
-                data = self._wire.take(buffer.find(b"\n\r\n") + 3 if b"\n\r\n" in buffer else len(buffer))
+            # Chunks end at a line end, but only the parser knows at which.
+            while not (buffer := self._wire.buffer):
+                await self._wire.more()
+            data = self._wire.take(buffer.find(b"\n\r\n") + 3 if b"\n\r\n" in buffer else len(buffer))
             before = self._intake.size
             self._feed(data)
             framing += 8 * (self._intake.size - before) - len(data)
             if framing < 0:
                 raise Refusal(400, "too much chunk framing for so little data")
-        return self._intake.message()
 
 
 class HttpListener(Listener):

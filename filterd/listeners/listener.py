@@ -2,9 +2,11 @@
 
 import asyncio
 import socket
+from functools import lru_cache, partial
 from typing import ClassVar
 
 from filterd.app.async_app import AsyncApp
+from filterd.mail.envelope import in_networks
 from filterd.net.pace import Pace
 from filterd.net.wire import Wire
 from filterd.telemetry import log, metrics
@@ -27,6 +29,7 @@ class Listener:
         self.app, self.config = app, app.config
         self.loop = asyncio.get_running_loop()
         self.closing = False
+        self.is_trusted = lru_cache(4096)(partial(in_networks, networks=self.config.trusted_clients))
         self.tasks: set[asyncio.Task[None]] = set()
         self._resting: set[Wire] = set()
 

@@ -38,6 +38,8 @@ WANTED = NOUNKNOWN | NODATA | HDR_LEADSPC | sum(NO_REPLY.values())
 
 LOGIN, QUEUE_ID = b"{auth_authen}", b"i"  # macros
 
+LF = ord("\n")
+
 _NUMBER = struct.Struct("!I")
 
 
@@ -60,7 +62,7 @@ class MilterListener(Listener):
     name = "milter"
 
     async def converse(self, wire: Wire, client: str) -> None:
-        if not in_networks(client, self.config.trusted_clients):
+        if not self.is_trusted(client):
             metrics.refusals.inc("access")
             log.warning('client is not in "clients"', door=self.name, client=client)
             return
@@ -93,7 +95,7 @@ class Session:
 
     def reset(self) -> None:
         self._intake.release()
-        self._intake = Intake(self._listener.config)
+        self._content: list[bytes] = []  # of the packets that came together, until the intake gets it
         self._sender: str | None = None
         self._recipients: list[bytes] = []
         self._has_too_many = self._has_content = False
@@ -103,37 +105,49 @@ class Session:
     async def run(self) -> None:
         wire, buffer = self._wire, self._wire.buffer
         while True:
-            if len(buffer) < 4 or len(buffer) < 4 + (size := _NUMBER.unpack_from(buffer)[0]):
-                if len(buffer) >= 4 and size > LARGEST_PACKET:
-                    raise Malformed(f"a packet of {size} bytes, over the limit of {LARGEST_PACKET}")
-                await wire.drain()
-                await (self._listener.rest(wire) if self._sender is None and not buffer else wire.more())
+            arrived = len(buffer)
+            for command, data in _take_packets(buffer):
+                if command == b"O":
+                    self._negotiate(data)
+                elif self._protocol is None:
+                    raise Malformed("the first packet must negotiate options")
+                elif flag := NO_REPLY.get(command):
+                    if not self._has_content and command in b"LNB":
+                        self._has_content = True
+                        self._listener.start_clock(wire, arrived - len(buffer))
+                    self._note_header(data) if command == b"L" else self._note(command, data)
+                    if not self._protocol & flag:
+                        wire.write(CONTINUE)
+                elif command == b"D":
+                    if data.startswith((b"M", b"E")):  # These have the login and the queue ID.
+                        words = data[1:].split(b"\0")
+                        named = zip(words[::2], words[1::2], strict=False)
+                        self._macros.update(pair for pair in named if pair[0] in (LOGIN, QUEUE_ID))
+                elif command in (b"E", b"A", b"K"):
+                    if command == b"E":
+                        self._content.append(data)
+                        self._keep_content()
+                        await self._end_of_message()
+                    self.reset()
+                    self._macros.clear()
+                elif command == b"Q":
+                    return
+                else:
+                    raise Malformed(f"unknown command 0x{command.hex()}")
+            self._keep_content()
+            if len(buffer) >= 4 and len(buffer) >= 4 + (size := _NUMBER.unpack_from(buffer)[0]):
                 continue
-            data = wire.take(4 + size)
-            command, data = data[4:5], data[5:]
-            if command == b"O":
-                self._negotiate(data)
-            elif self._protocol is None:
-                raise Malformed("the first packet must negotiate options")
-            elif flag := NO_REPLY.get(command):
-                self._note(command, data)
-                if not self._protocol & flag:
-                    wire.write(CONTINUE)
-            elif command == b"D":
-                if data.startswith((b"M", b"E")):  # These have the login and the queue ID.
-                    words = data[1:].split(b"\0")
-                    named = zip(words[::2], words[1::2], strict=False)
-                    self._macros.update(pair for pair in named if pair[0] in (LOGIN, QUEUE_ID))
-            elif command in (b"E", b"A", b"K"):
-                if command == b"E":
-                    self._intake.add(data)
-                    await self._end_of_message()
-                self.reset()
-                self._macros.clear()
-            elif command == b"Q":
-                return
+            if len(buffer) >= 4 and size > LARGEST_PACKET:
+                raise Malformed(f"a packet of {size} bytes, over the limit of {LARGEST_PACKET}")
+            if wire.is_congested:
+                await wire.drain()
             else:
-                raise Malformed(f"unknown command 0x{command.hex()}")
+                await (self._listener.rest(wire) if self._sender is None and not buffer else wire.more())
+
+    def _keep_content(self) -> None:
+        if self._content:
+            self._intake.add(b"".join(self._content))
+            self._content = []
 
     def _negotiate(self, data: bytes) -> None:
         if len(data) < 12:
@@ -142,28 +156,26 @@ class Session:
         if version < OLDEST_VERSION or actions & ACTIONS != ACTIONS:
             raise Malformed("protocol 2 or later with changes to headers and recipients is needed")
         self._protocol = offered & WANTED
-        self._space = b"" if offered & HDR_LEADSPC else b" "  # what the MTA leaves out after a colon
+        self._colon = b":" if offered & HDR_LEADSPC else b": "  # with what the MTA leaves out after it
         self._wire.write(packet(b"O", struct.pack("!III", min(version, VERSION), ACTIONS, self._protocol)))
 
+    def _note_header(self, data: bytes) -> None:
+        name, separator, value = data[:-1].partition(b"\0")
+        if not separator:
+            raise Malformed("a header without a value")
+        self._content += name, self._colon, _crlf(value) if LF in value else value, b"\r\n"
+        if (start := name[:3].lower()) in stamp.VERDICT_STARTS:
+            has_room = len(self._forged) <= MOST_VERDICT_HEADERS and not self._intake.refusal
+            if has_room and stamp.is_verdict_header(name):
+                self._forged.append(name)
+        elif start == b"sub" and self._subject is None and name.lower() == b"subject":
+            self._subject = value
+
     def _note(self, command: bytes, data: bytes) -> None:
-        if not self._has_content and command in b"LNB":
-            self._has_content = True
-            self._listener.start_clock(self._wire, len(data))
-        if command == b"L":
-            name, separator, value = data[:-1].partition(b"\0")
-            if not separator:
-                raise Malformed("a header without a value")
-            self._intake.add(b"%s:%s%s\r\n" % (name, self._space, _crlf(value) if b"\n" in value else value))
-            if name.startswith((b"X", b"x")):
-                has_room = len(self._forged) <= MOST_VERDICT_HEADERS and not self._intake.refusal
-                if has_room and stamp.is_verdict_header(name):
-                    self._forged.append(name)
-            elif self._subject is None and name.lower() == b"subject":
-                self._subject = value
-        elif command == b"B":
-            self._intake.add(data)
+        if command == b"B":
+            self._content.append(data)
         elif command == b"N":
-            self._intake.add(b"\r\n")
+            self._content.append(b"\r\n")
         elif command == b"R":
             path = data.partition(b"\0")[0]
             if len(self._recipients) < self._listener.config.max_recipients and self._intake.admits(path):
@@ -279,7 +291,7 @@ class Session:
         ]
 
     def _edits(self, checked: Checked) -> list[bytes]:
-        lead = b"" if self._space else b" "
+        lead = b" " if self._colon == b":" else b""
         edits = []
         if tag := checked.subject_tag:
             subject = b"Subject\0%s%s\0" % (lead, stamp.tagged((self._subject or b"").lstrip(b" \t"), tag))
@@ -295,6 +307,18 @@ class Session:
             field = b"%s\0%s%s\0" % (name.encode(), lead, value.replace("\r\n", "\n").encode())
             edits.append(packet(b"i", _NUMBER.pack(0 if queue_id else 1) + field))
         return edits
+
+
+def _take_packets(buffer: bytearray) -> list[tuple[bytes, bytes]]:
+    """Remove the whole packets at its front, and return each one's command and data."""
+    if len(buffer) < 4 or len(buffer) < 4 + _NUMBER.unpack_from(buffer)[0]:
+        return []
+    data, size, at, packets = bytes(buffer), len(buffer), 0, []
+    while at + 4 <= size and (end := at + 4 + _NUMBER.unpack_from(data, at)[0]) <= size:
+        packets.append((data[at + 4 : at + 5] if end > at + 4 else b"", data[at + 5 : end]))
+        at = end
+    del buffer[:at]
+    return packets
 
 
 def _forms(path: bytes) -> list[bytes]:

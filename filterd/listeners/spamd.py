@@ -12,7 +12,7 @@ from filterd.listeners import haraka
 from filterd.listeners.intake import Intake
 from filterd.listeners.listener import Listener
 from filterd.mail import stamp
-from filterd.mail.envelope import Envelope, in_networks
+from filterd.mail.envelope import Envelope
 from filterd.mail.headers import section_end
 from filterd.net.wire import HIGH_WATER, Closed, LineTooLong, Wire
 from filterd.telemetry import log, metrics
@@ -25,6 +25,7 @@ REPORTED_TOKENS = 8
 OK = b"SPAMD/1.1 0 EX_OK\r\n"
 
 _REQUEST = re.compile(rb"([A-Z_]+) SPAMC/([0-9]{1,3})\.([0-9]{1,3})\s*")
+_LENGTH = re.compile("[0-9]{1,18}")
 
 
 class Refusal(Exception):
@@ -64,10 +65,10 @@ class SpamdListener(Listener):
         await self.linger(wire)
 
     async def _serve_request(self, wire: Wire, client: str, intake: Intake) -> None:
-        if not in_networks(client, self.config.trusted_clients):
+        if not self.is_trusted(client):
             metrics.refusals.inc("access")
             raise Refusal(EX_NOPERM, 'this client is not in "clients"')
-        request = _REQUEST.fullmatch(await wire.readline())
+        request = _REQUEST.fullmatch(wire.take_line() or await wire.readline())
         if not request or (verb := request[1].decode()) not in VERBS:
             raise Refusal(EX_PROTOCOL, f"expected one of {' '.join(VERBS)}, then SPAMC/1.5")
         if verb in ("PING", "SKIP"):
@@ -86,6 +87,8 @@ class SpamdListener(Listener):
         checked = checked.as_advice()
         if verb == "HEADERS" and "content-length" not in headers and haraka.is_sender_of(raw):
             body = haraka.headers_for(checked)
+        elif verb == "CHECK":
+            body = b""
         else:
             body = await self.app.on(raw, self._body, verb, checked)
         decision = checked.decision
@@ -163,7 +166,7 @@ class SpamdListener(Listener):
 async def _read_headers(wire: Wire) -> dict[str, str]:
     headers: dict[str, str] = {}
     for _ in range(MOST_HEADERS):
-        if not (line := (await wire.readline()).strip()):
+        if not (line := (wire.take_line() or await wire.readline()).strip()):
             return headers
         name, colon, value = line.decode(errors="replace").partition(":")
         if not colon:
@@ -175,7 +178,7 @@ async def _read_headers(wire: Wire) -> dict[str, str]:
 async def _read_message(wire: Wire, headers: dict[str, str], intake: Intake) -> bytes:
     """To the stated length, or without one until the client half-closes."""
     length = headers.get("content-length")
-    if length is not None and not re.fullmatch("[0-9]{1,18}", length):
+    if length is not None and not _LENGTH.fullmatch(length):
         raise Refusal(EX_PROTOCOL, "Content-length is not a number")
     if headers.get("compress", "zlib").lower() != "zlib":
         raise Refusal(EX_PROTOCOL, "only zlib compression is understood")

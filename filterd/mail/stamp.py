@@ -22,6 +22,7 @@ _WHOLE_FIELDS = re.compile(rb"(?s:.*)\n(?=[^ \t])")
 _BARE_CR = re.compile(rb"\r(?!\n)")
 # Ours, and all that given_verdicts.other_verdict or a Sieve script in deploy/ believes. Exim's ACL has them too.
 _VERDICT_NAME = re.compile(rb"x-(?:(?:spam|filterd)-[^\s:]*+|spam|spamd-result|rspamd-action)", re.IGNORECASE)
+VERDICT_STARTS = b"x-s", b"x-f", b"x-r"  # of each of those names
 _VERDICT_START = re.compile(_VERDICT_NAME.pattern + rb"[ \t]*+(?::|\Z)", re.IGNORECASE)
 # Each pattern starts at the line feed before its field, which lets the search skip from line to line.
 _VERDICT = re.compile(rb"\n%s(?s:.*?)(?=\n(?![ \t])|\Z)" % _VERDICT_START.pattern, re.IGNORECASE)

@@ -50,8 +50,9 @@ class Proxy(Server):
                 raise Hangup(b"421 4.7.0 A PROXY header is required\r\n")
             # One that names no client must not lend us the balancer's own, trusted address.
             self.client = str(header.src_addr or UNKNOWN)
-        self._may_relay = in_networks(self.client, config.trusted_clients)
+        self._may_relay = self.listener.is_trusted(self.client)
         self._may_forward = in_networks(self.client, config.xforward_peers)
+        self._is_remote = self.client != UNKNOWN and not in_networks(self.client, LOOPBACK)
         if not self._may_relay and not config.domains:
             metrics.refusals.inc("access")
             log.warning('client is not in "clients"', client=self.client)
@@ -90,7 +91,7 @@ class Proxy(Server):
         return UNAVAILABLE if self._handover and self._handover.has_failed else super()._out_of_order(needed)
 
     async def on_mail(self, sender: str) -> bytes:
-        if not self._forwarded and self.client != UNKNOWN and not in_networks(self.client, LOOPBACK):
+        if self._is_remote and not self._forwarded:
             # Or the next hop would log every stranger as coming from us.
             helo = trace.host_name(self.session.host_name or "")
             self._forwarded = {b"ADDR": trace.literal(self.client).encode(), b"HELO": helo.encode()}
@@ -131,7 +132,7 @@ class Proxy(Server):
 
     def _attribute(self, name: bytes) -> str:
         value = self._forwarded.get(name, b"")
-        return "" if value == b"[UNAVAILABLE]" else commands.from_xtext(value)
+        return "" if value in (b"", b"[UNAVAILABLE]") else commands.from_xtext(value)
 
     async def on_message(self, raw: bytes) -> None:
         assert self._handover
