@@ -15,6 +15,7 @@ from filterd.app import App
 from filterd.app.async_app import AsyncApp
 from filterd.app.parts import Parts
 from filterd.config import Config
+from filterd.daemon import heap
 from filterd.delivery.destination import Destination
 from filterd.learning.store_opening import connect
 from filterd.listeners.http import HttpListener
@@ -31,6 +32,7 @@ from filterd.tokens import Tokenizer
 
 DRAIN_SECONDS = 60
 BEAT_SECONDS = 0.25
+TRIM_SECONDS = 5
 
 
 @dataclass
@@ -57,9 +59,11 @@ async def work(kit: Kit, sockets: dict[str, socket.socket], supervisor: socket.s
     for listener in listeners:
         await listener.open(sockets[listener.name])
     gc.freeze()
+    heap.keep(kit.config.max_in_flight)
     # When a thread of ours wakes to follow the store, it should not wait long, and neither should mail.
     sys.setswitchinterval(0.001)
     tasks = [loop.create_task(_beat(listeners)), loop.create_task(obey(supervisor, app, stopping))]
+    tasks.append(loop.create_task(_trim()))
 
     await stopping.wait()
     for listener in listeners:
@@ -103,6 +107,12 @@ async def _beat(listeners: list[Listener]) -> None:
         metrics.connections.set(sum(len(listener.tasks) for listener in listeners))
         metrics.in_flight.set(Intake.held)
         await asyncio.sleep(BEAT_SECONDS)
+
+
+async def _trim() -> None:
+    while True:
+        heap.give_back()
+        await asyncio.sleep(TRIM_SECONDS)
 
 
 async def obey(supervisor: socket.socket, app: App, stopping: asyncio.Event) -> None:

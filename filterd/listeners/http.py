@@ -116,12 +116,8 @@ class Request:
         self._intake.expect(left)
         if self.headers.get(b"expect", b"").lower() == b"100-continue":
             self._wire.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        if not left:
-            await self._read_chunks()
-        # The parser has refused a length beside chunks, so it has nothing to do for such a body.
-        while left and not self._intake.refusal:
-            self._intake.add(data := await self._wire.read(left))
-            left -= len(data)
+        # The parser has refused a length beside chunks, so it has nothing to do for a body that has one.
+        await (self._wire.pour(self._intake.up_to(left)) if left else self._read_chunks())
         return self._intake.message()
 
     async def _read_chunks(self) -> None:

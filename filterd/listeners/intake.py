@@ -1,17 +1,18 @@
 """Collect a message and its addresses within the limits on its size and on what a worker may hold."""
 
-import io
 import sys
 from types import TracebackType
 from typing import ClassVar, Self
 
 from filterd.config import Config
 from filterd.errors import InputError, TemporaryError
+from filterd.net.wire import Consumer
 from filterd.telemetry import metrics
 
 # Mail up to this size is never turned away for lack of room, so large messages cannot crowd it out.
 SMALL = 256 * 1024
 SMALL_ENVELOPE = 16 * 1024  # Likewise for addresses. This much is part of what a connection costs.
+SMALLEST_PIECE = 4096  # Or a client that drips would take far more memory than is counted.
 ADDRESS_ROOM = 512  # For each of `max_recipients`; twice what RFC 5321, 4.5.3.1.3 allows a path.
 
 
@@ -28,8 +29,7 @@ class Intake:
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._data = b""  # Most messages come in one piece.
-        self._pieces: io.BytesIO | None = None  # Gives up its contents without a copy.
+        self._pieces: list[bytes] = []
         self.size = self._counted = self._envelope = self._envelope_counted = 0
         self.refusal: TooLarge | TemporaryError | None = None
 
@@ -68,29 +68,36 @@ class Intake:
             metrics.refusals.inc("in_flight")
             self._refuse(TemporaryError("too much mail in flight; try again later"))
         else:
-            if self._pieces:
-                self._pieces.write(data)
-            elif self._data:
-                self._pieces = io.BytesIO()
-                self._pieces.writelines((self._data, data))
-                self._data = b""
+            if self._pieces and len(self._pieces[-1]) < SMALLEST_PIECE:
+                self._pieces[-1] += data
             else:
-                self._data = data
+                self._pieces.append(data)
             self._counted += len(data)
             Intake.held += len(data)
+
+    def up_to(self, size: int) -> Consumer:
+        """Adds that many bytes from a wire, or fewer if they are refused."""
+
+        def add(data: bytes) -> bytes | None:
+            left = size - self.size
+            self.add(data[:left])
+            return data[left:] if len(data) >= left or self.refusal else None
+
+        return add
 
     def message(self) -> bytes:
         if self.refusal:
             raise self.refusal
-        return self._pieces.getvalue() if self._pieces else self._data
+        self._pieces = [b"".join(self._pieces)]
+        return self._pieces[0]
 
     def release(self) -> None:
         """It is then as new."""
         Intake.held -= self._counted + self._envelope_counted
         self.size = self._counted = self._envelope = self._envelope_counted = 0
-        self._data, self._pieces, self.refusal = b"", None, None
+        self._pieces, self.refusal = [], None
 
     def _refuse(self, refusal: TooLarge | TemporaryError) -> None:
         self.refusal = refusal
         Intake.held -= self._counted
-        self._counted, self._data, self._pieces = 0, b"", None
+        self._counted, self._pieces = 0, []

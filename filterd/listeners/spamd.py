@@ -186,6 +186,9 @@ async def _read_message(wire: Wire, headers: dict[str, str], intake: Intake) -> 
     left = int(length or 0)
     intake.expect(left)
     with suppress(Closed):
+        if left and not inflater:
+            await wire.pour(intake.up_to(left))
+            return intake.message()
         while (left or length is None) and not intake.refusal:
             data = await wire.read(left or HIGH_WATER)
             left = max(0, left - len(data))

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import ssl
+from collections.abc import Callable
 
 from filterd.net.pace import Pace
 from filterd.net.rounds import Rounds
@@ -10,6 +11,9 @@ from filterd.net.rounds import Rounds
 HIGH_WATER = 256 * 1024
 MOST_UNSENT = 64 * 1024
 LONGEST_LINE = 16 * 1024
+
+# Gets bytes as they come. It returns None for more, and at last what it did not need.
+Consumer = Callable[[bytes], bytes | None]
 
 
 class Closed(ConnectionError):
@@ -29,6 +33,7 @@ class Wire(asyncio.Protocol):
         self.deadline = math.inf  # of the present wait
         self.loop, self._rounds = loop, Rounds.of(loop)
         self._waiter: asyncio.Future[None] | None = None
+        self._consumer: Consumer | None = None
         self._since = 0.0
         self._reading = True
         self._unsent: list[bytes | memoryview] = []
@@ -39,9 +44,12 @@ class Wire(asyncio.Protocol):
         self._rounds.wires.add(self)
 
     def data_received(self, data: bytes) -> None:
-        self.buffer += data
         if self.pace:
             self.pace.note(self.loop.time() - self._since if self._waiter else 0, len(data))
+        if self._consumer and self._waiter:
+            self._pour(self._consumer, data)
+            return
+        self.buffer += data
         if len(self.buffer) > HIGH_WATER and self._reading:
             self._reading = False
             self.transport.pause_reading()
@@ -80,19 +88,48 @@ class Wire(asyncio.Protocol):
         if not self._reading:
             self._reading = True
             self.transport.resume_reading()
-        if seconds is None:
-            seconds = self.pace.patience if self.pace else self.timeout
-        return self._wait(seconds)
+        return self._wait(self._patience() if seconds is None else seconds)
+
+    def _patience(self) -> float:
+        return self.pace.patience if self.pace else self.timeout
 
     def _wait(self, seconds: float) -> "asyncio.Future[None]":
+        self._set_deadline(seconds)
+        self._waiter = waiter = self.loop.create_future()
+        return waiter
+
+    def _set_deadline(self, seconds: float) -> None:
         if seconds <= 0:
             raise TimeoutError("too slow")
         self._since = self.loop.time()
         self.deadline = self._since + seconds
         if self.deadline < self._rounds.alarm_at:
             self._rounds.set_alarm(self.deadline)
-        self._waiter = waiter = self.loop.create_future()
-        return waiter
+
+    async def pour(self, consumer: Consumer) -> None:
+        """Content goes to the consumer straight from the socket, and the caller wakes only at its end."""
+        self._consumer = consumer
+        try:
+            while self._consumer is not None:
+                if not self.buffer:
+                    await self.more()
+                elif (rest := consumer(self.take(len(self.buffer)))) is not None:
+                    self.buffer += rest
+                    return
+        finally:
+            self._consumer = None
+
+    def _pour(self, consumer: Consumer, data: bytes) -> None:
+        try:
+            if (rest := consumer(data)) is None:
+                self._set_deadline(self._patience())
+                return
+        except Exception as error:
+            self.wake(error)
+            return
+        self._consumer = None
+        self.buffer += rest
+        self.wake()
 
     def take(self, size: int) -> bytes:
         data = bytes(self.buffer) if size >= len(self.buffer) else bytes(self.buffer[:size])

@@ -7,14 +7,13 @@ from filterd.net import dots
 
 
 def unstuff(wire, rng):
-    unstuffer, buffer, content = dots.Unstuffer(), bytearray(), b""
-    while not unstuffer.done:
+    content, rest = [], None
+    unstuffer = dots.Unstuffer(content.append)
+    while rest is None:
         assert wire, "it never found the end"
         size = rng.choice([1, 1, 2, 3, 100])
-        buffer += wire[:size]
-        wire = wire[size:]
-        content += unstuffer.take(buffer)
-    return content, bytes(buffer) + wire
+        rest, wire = unstuffer.feed(wire[:size]), wire[size:]
+    return b"".join(content), rest + wire
 
 
 @pytest.mark.parametrize("seed", range(5))

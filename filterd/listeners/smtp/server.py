@@ -251,13 +251,7 @@ class Server(SMTP):
         wire.write(b"354 End data with <CR><LF>.<CR><LF>\r\n")
         self.listener.start_clock(wire)
         try:
-            unstuffer = Unstuffer()
-            while True:
-                if wire.buffer:
-                    self._intake.add(unstuffer.take(wire.buffer))
-                if unstuffer.done:
-                    break
-                await wire.more()
+            await wire.pour(Unstuffer(self._intake.add).feed)
             try:
                 await self.on_message(self._intake.message())
             except Exception as error:
