@@ -64,7 +64,7 @@ def _is_same(target: Endpoint, own: Endpoint) -> bool:
 
 
 def bind(name: str, endpoint: Endpoint, workers: int) -> list[socket.socket]:
-    """A socket per worker. The kernel deals connections among them."""
+    """A socket per worker. The kernel deals connections among them, and listeners/dealer.py evens them out."""
     try:
         if isinstance(endpoint, UnixEndpoint):
             return _bind_path(Path(endpoint.path), workers)

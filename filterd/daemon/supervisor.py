@@ -22,6 +22,7 @@ from filterd.daemon.notify import notify
 from filterd.delivery.choice import destination
 from filterd.errors import FilterdError
 from filterd.learning.store_opening import describe, embedded_store
+from filterd.listeners.dealer import Dealer
 from filterd.listeners.smtp import passwords
 from filterd.net import tls
 from filterd.telemetry import log, metrics
@@ -93,6 +94,7 @@ def serve(config: Config, reread: Callable[[], Config], examine: Examine, print_
             console = Console(Slot({"console": sockets.bind("console", endpoint, 1)[0]}), examine, print_link)
         bound = {name: sockets.bind(name, endpoint, count) for name, endpoint in endpoints.items()}
         board.share(count)
+        kit.dealer = Dealer([*bound], count)
         slots = [Slot({name: each[number] for name, each in bound.items()}) for number in range(count)]
         supervisor = Supervisor(kit, slots, console, reread)
         stack.callback(supervisor.drain)
@@ -144,7 +146,7 @@ class Supervisor:
         if slot.pid and 0 < metrics.workers.by_worker()[number] < time.monotonic() - HUNG_SECONDS:
             os.kill(slot.pid, signal.SIGKILL)
         if not slot.pid and time.monotonic() - slot.started > RESTART_SECONDS:
-            self._spawn(slot, number, lambda channel: worker.work(self._kit, slot.listeners, channel))
+            self._spawn(slot, number, lambda channel: worker.work(self._kit, number, slot.listeners, channel))
 
     def _tend_console(self, console: Console) -> None:
         slot = console.slot

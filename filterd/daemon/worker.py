@@ -18,6 +18,7 @@ from filterd.config import Config
 from filterd.daemon import heap
 from filterd.delivery.destination import Destination
 from filterd.learning.store_opening import connect
+from filterd.listeners.dealer import Dealer
 from filterd.listeners.http import HttpListener
 from filterd.listeners.intake import Intake
 from filterd.listeners.listener import Listener
@@ -45,9 +46,10 @@ class Kit:
     tls: ssl.SSLContext | None
     destination: Destination | None
     embedded: Embedded | None = None
+    dealer: Dealer | None = None
 
 
-async def work(kit: Kit, sockets: dict[str, socket.socket], supervisor: socket.socket) -> None:
+async def work(kit: Kit, number: int, sockets: dict[str, socket.socket], supervisor: socket.socket) -> None:
     """Serve until the supervisor closes its end, or dies. What it sends meanwhile is a new policy."""
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
     loop.add_signal_handler(signal.SIGTERM, stopping.set)
@@ -56,8 +58,11 @@ async def work(kit: Kit, sockets: dict[str, socket.socket], supervisor: socket.s
 
     front = AsyncApp(app)
     listeners = [_listener(name, front, kit) for name in sockets]
+    by_name = dict(zip(sockets, listeners, strict=True))
+    assert kit.dealer
+    kit.dealer.join(number, lambda name, connection: by_name[name].adopt(connection))
     for listener in listeners:
-        await listener.open(sockets[listener.name])
+        await listener.open(sockets[listener.name], kit.dealer)
     gc.freeze()
     heap.keep(kit.config.max_in_flight)
     # When a thread of ours wakes to follow the store, it should not wait long, and neither should mail.

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from typing import ClassVar
 
 from filterd.app.async_app import AsyncApp
+from filterd.listeners.dealer import CLOSED, Dealer
 from filterd.mail.envelope import in_networks
 from filterd.net.pace import Pace
 from filterd.net.wire import Wire
@@ -33,14 +34,19 @@ class Listener:
         self.tasks: set[asyncio.Task[None]] = set()
         self._resting: set[Wire] = set()
 
-    async def open(self, bound: socket.socket) -> None:
-        self._is_unix = bound.family == socket.AF_UNIX
+    async def open(self, bound: socket.socket, dealer: Dealer) -> None:
+        self._is_unix, self._dealer = bound.family == socket.AF_UNIX, dealer
         self._server = await self.loop.create_server(lambda: _Accepted(self), sock=bound, backlog=BACKLOG)
+
+    async def adopt(self, connection: socket.socket) -> None:
+        """Serve a connection that another worker has accepted."""
+        await self.loop.connect_accepted_socket(lambda: _Accepted(self, is_dealt=True), connection)
 
     def close(self) -> None:
         """Take no new work. What is in progress is in `tasks`."""
         self.closing = True
         self._server.close()
+        self._count()
         for wire in self._resting:
             wire.wake()
 
@@ -76,10 +82,14 @@ class Listener:
             while True:
                 await wire.read()
 
-    def accept(self, wire: Wire) -> None:
+    def accept(self, wire: Wire, is_dealt: bool) -> None:
+        if not is_dealt and self._dealer.passes_on(self.name, wire.transport):
+            wire.close()
+            return
         peer = UNIX_PEER if self._is_unix else wire.transport.get_extra_info("peername")
         if peer and len(self.tasks) < self.config.max_connections:
             self.tasks.add(self.loop.create_task(self._serve(wire, peer[0])))
+            self._count()
             return
         if peer:
             metrics.refusals.inc("connections")
@@ -98,13 +108,17 @@ class Listener:
         finally:
             wire.close()
             self.tasks.discard(asyncio.current_task(self.loop))
+            self._count()
+
+    def _count(self) -> None:
+        self._dealer.note(self.name, CLOSED if self.closing else len(self.tasks))
 
 
 class _Accepted(Wire):
-    def __init__(self, listener: Listener) -> None:
+    def __init__(self, listener: Listener, is_dealt: bool = False) -> None:
         super().__init__(listener.config.idle_timeout, listener.loop)
-        self._listener = listener
+        self._listener, self._is_dealt = listener, is_dealt
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        self._listener.accept(self)
+        self._listener.accept(self, self._is_dealt)

@@ -3,6 +3,7 @@
 import socket
 import struct
 import sys
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -13,14 +14,19 @@ _LISTENING = 10
 _NO_COOKIE = b"\xff" * 8
 
 
+@lru_cache(maxsize=256)
+def _address(text: str) -> IPv4Address | IPv6Address:
+    address = ip_address(text.partition("%")[0])
+    return getattr(address, "ipv4_mapped", None) or address
+
+
 class End(NamedTuple):
     address: IPv4Address | IPv6Address
     port: int
 
     @classmethod
     def of(cls, name: tuple[Any, ...]) -> Self:
-        address = ip_address(name[0].partition("%")[0])
-        return cls(getattr(address, "ipv4_mapped", None) or address, name[1])
+        return cls(_address(name[0]), name[1])
 
     @property
     def family(self) -> socket.AddressFamily:
@@ -55,11 +61,19 @@ def is_this_host(peer: End) -> bool:
 
 
 def tcp_owner(peer: End, ours: End) -> int | None:
-    """The user ID that made the peer's socket. None if no process on this host holds it."""
+    """The user ID that made the peer's socket. None if no process on this host holds it. It may take a while."""
     try:
-        entry: _Entry | None = _looked_up(peer, ours)
+        return tcp_owner_at_once(peer, ours)
     except OSError:
-        entry = _searched_for(peer, ours)  # Sandboxes forbid netlink, and some kernels lack tcp_diag.
+        return _owner(_searched_for(peer, ours))
+
+
+def tcp_owner_at_once(peer: End, ours: End) -> int | None:
+    """The same, or OSError: sandboxes forbid netlink, and some kernels lack tcp_diag."""
+    return _owner(_looked_up(peer, ours))
+
+
+def _owner(entry: _Entry | None) -> int | None:
     # The kernel shows a socket that was closed as root's, with no inode.
     return entry.uid if entry and entry.inode and entry.state != _LISTENING else None
 
