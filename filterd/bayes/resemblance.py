@@ -11,8 +11,8 @@ import numpy as np
 from filterd.bayes.counts import PLAIN, Counts, Floats, field_spans
 from filterd.bayes.personal import WEIGHT, Rows
 from filterd.bayes.settings import UNIT, Settings
-from filterd.bayes.spans import say
-from filterd.tokens.fields import FIELD_SHIFT, Features, Field
+from filterd.bayes.spans import Singles, say
+from filterd.tokens.fields import Features, Field
 
 TARGET = 10.0  # The score of a copy of a reported message.
 STRANGER = 0.3  # Resemblance up to which nothing moves,
@@ -29,33 +29,41 @@ class Resemblance:
     def __init__(
         self, features: Features, own: Rows, lessons: int, counts: Counts, settings: Settings
     ) -> None:
-        self._net, self._gross = np.zeros((2, len(features)))
-        for label, rows in own.items():
-            weights = rows[:, WEIGHT]
-            self._net += settings.sign(label) * weights
-            self._gross += weights
+        rows = counts.table.get(features)
+        rates = np.full(len(features), UNIT, np.float32)
+        for column in range(len(counts.labels)):
+            rates += rows[:, column, PLAIN].astype(np.float32)
+        rates /= sum(counts.lessons[:, PLAIN].tolist()) + 2 * UNIT
+        np.minimum(rates, 1, out=rates)
 
-        plain = counts.table.get(features)[:, :, PLAIN] @ np.ones(len(counts.labels))
-        rates = np.minimum(1, (plain + UNIT) / (counts.lessons[:, PLAIN].sum() + 2 * UNIT))
         # The more lessons a user has, the more of any message they hold by chance.
-        self._gross += UNIT * max(1, lessons) * rates
+        self._gross = rates * (UNIT * max(1, lessons))
+        self._net = np.zeros(len(features), np.float32)
+        for label, own_rows in own.items():
+            weights = own_rows[:, WEIGHT].astype(np.float32)
+            self._gross += weights
+            self._net += weights if settings.sign(label) > 0 else -weights
+
         # A rare feature says more about which message this is.
-        rarity = 0.1 - np.log(rates)
+        self._parts: Singles = 0.1 - np.log(rates)
         fields, starts, sizes = field_spans(features)
-        says = np.array(
-            [say(field, size) * LESSER_SAY.get(field, 1) for field, size in zip(fields, sizes, strict=True)]
-        )
-        self._parts = rarity * (says / says.sum() / np.add.reduceat(rarity, starts)).repeat(sizes)
-        self._sender = (features >> FIELD_SHIFT) == Field.SENDER.value
+        says = [say(field, size) * LESSER_SAY.get(field, 1) for field, size in zip(fields, sizes, strict=True)]
+        rarities, whole = np.add.reduceat(self._parts, starts).tolist(), sum(says)
+        shares = [own_say / whole / rarity for own_say, rarity in zip(says, rarities, strict=True)]
+        self._parts *= np.array(shares, np.float32).repeat(sizes)
+        self._fields, self._starts, self._share_of = fields, starts, [own_say / whole for own_say in says]
 
     def shifts(self, score: float) -> Floats:
         """What each feature adds to the shared score. A score already past the target stays."""
-        parts = self._parts * self._net / self._gross
-        resemblance = float(parts.sum())
-        way = min(1.0, (self._closeness(parts, resemblance) - STRANGER) / (COPY - STRANGER))
-        gap = TARGET - score * np.sign(resemblance)
-        shifts: Floats = parts * (way * gap / abs(resemblance) if way > 0 and gap > 0 else 0.0)
-        return shifts
+        parts = self._parts * self._net
+        parts /= self._gross
+        by_field: list[float] = np.add.reduceat(parts, self._starts).tolist()
+        resemblance = sum(by_field)
+        way = min(1.0, (self._closeness(by_field) - STRANGER) / (COPY - STRANGER))
+        gap = TARGET - (score if resemblance > 0 else -score)
+        if way <= 0 or gap <= 0:
+            return np.zeros(len(parts))
+        return parts.astype(np.float64) * (way * gap / abs(resemblance))
 
     def weight_to_teach(self, sign: int) -> int:
         """The least weight that makes this message a report's copy, against the user's earlier lessons."""
@@ -67,8 +75,10 @@ class Resemblance:
             weight *= 2
         return weight
 
-    def _closeness(self, parts: Floats, resemblance: float) -> float:
+    def _closeness(self, by_field: list[float]) -> float:
         """A newsletter's next issue has new text and the same sender. A forged sender alone is not enough."""
-        whole = self._parts @ self._sender
-        sender = float(parts @ self._sender / whole) if whole else 0.0
+        resemblance, sender = sum(by_field), 0.0
+        if Field.SENDER in self._fields:
+            at = self._fields.index(Field.SENDER)
+            sender = by_field[at] / self._share_of[at]
         return math.sqrt(max(resemblance * resemblance, resemblance * sender))

@@ -3,7 +3,7 @@
 Stored lessons hold these hashes and no text, so nothing here may ever change.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from zlib import crc32
 
 import numpy as np
@@ -15,6 +15,7 @@ Hashes = NDArray[np.uint32]
 Offsets = NDArray[np.intp]
 
 _BASE = 0x9E3779B1
+_USUAL_BITS = 19  # Powers for this many bits of length serve all but hostile mail.
 # Constants are arrays, since NumPy would take as long to convert a number as to do the sum.
 _PAIR, _MIX, _HALF, _FIELD_BITS = (
     np.array(number, np.uint32) for number in (0x85EBCA6B, 0xC2B2AE35, 16, 32 - FIELD_SHIFT)
@@ -29,7 +30,7 @@ class Slices:
     def __init__(self, *texts: bytes) -> None:
         """Of these texts, one after the other."""
         terms = np.frombuffer(b"".join((b"\0", *texts)), np.uint8).astype(np.uint32)
-        powers, self._inverses = _powers(max(14, len(terms).bit_length()))
+        powers, self._inverses = _powers(max(_USUAL_BITS, len(terms).bit_length()))
         terms *= powers[: len(terms)]
         self._sums = np.add.accumulate(terms, out=terms)
 
@@ -64,7 +65,11 @@ def mixed(hashes: Hashes) -> Hashes:
     return mixed
 
 
-@cache
+def preload() -> None:
+    _powers(_USUAL_BITS)
+
+
+@lru_cache(maxsize=2)
 def _powers(bits: int) -> tuple[Hashes, Hashes]:
     """BASE^i from i = 0, and BASE^-i from i = 1: a zero byte stands before the text."""
     powers = np.empty((2, 1 << bits), np.uint32)

@@ -82,7 +82,11 @@ def _fold_one(character: str) -> str:
 
 
 _FOLDS = _Folds()
-_LOWER = {code: chr(code).lower() for code in range(0x250, 0x2D00) if lookalikes.FOREIGN.match(chr(code))}
+
+
+@cache
+def _lower() -> dict[int, str]:
+    return {code: chr(code).lower() for code in range(0x250, 0x2D00) if lookalikes.FOREIGN.match(chr(code))}
 
 
 def fold(text: str) -> str:
@@ -92,7 +96,7 @@ def fold(text: str) -> str:
     text = "".join(pieces)
     if not lookalikes.FOREIGN.search("".join(folded)):
         return text
-    return _TO_FOLD.sub(lambda run: run[0].translate(_LOWER), lookalikes.unmixed(text))
+    return _TO_FOLD.sub(lambda run: run[0].translate(_lower()), lookalikes.unmixed(text))
 
 
 class Segmenter:

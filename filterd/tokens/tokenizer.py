@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from filterd.mail import domains
 from filterd.mail.headers import Head
-from filterd.tokens import lookalikes, portions
+from filterd.tokens import hashing, lookalikes, portions
 from filterd.tokens.fields import Features, Field
 from filterd.tokens.passages import Passages, Reader
 from filterd.tokens.portions import LEAD_WORDS, Portions
@@ -138,6 +138,7 @@ class Tokenizer:
 
     def preload(self) -> None:
         """Load the Chinese dictionary and the other lists now, so that forked workers share them."""
+        hashing.preload()
         lookalikes.preload()
         domains.preload()
         self._reader.segmenter.load()
