@@ -58,7 +58,6 @@ class Evidence(NamedTuple):
 class _Known(NamedTuple):
     """What the lessons have shown of a field."""
 
-    scale: Sums
     mass: float  # The lesser of the sides' totals, in the units of `Adaptive._worth`.
     credit: float
 
@@ -79,7 +78,9 @@ class Adaptive:
         self._lessons: Sums
         self._totals: list[Sums]  # By field.
         self._lessons, *self._totals = sums.tolist()
+        # These two are filled in for a field when it is first met.
         self._known: dict[int, _Known] = {}
+        self._scales = np.empty((4, _FIELDS), np.float32)
 
         ham, hard_ham, spam, hard_spam = self._lessons
         self.hard_ratio = hard_ham / max(1.0, hard_spam)
@@ -102,12 +103,13 @@ class Adaptive:
             fields += own_fields
             sizes += own_sizes
             ends.append(len(fields))
-        known = [self._known.get(field) or self._know(field) for field in fields]
+        for field in {*fields}.difference(self._known):
+            self._know(field)
         starts = [0, *accumulate(sizes)]
         firsts = np.array(starts[:-1])
 
         seen = self._seen(np.concatenate(messages) if len(messages) > 1 else messages[0])
-        terms, seen = self._terms(seen, known, sizes), seen[PLAIN::2]
+        terms, seen = self._terms(seen, fields, sizes), seen[PLAIN::2]
         sums = np.add.reduceat(terms, firsts, axis=1).T.tolist()
         has_scripts = max(fields) > TEXT
         most = np.maximum.reduceat(seen, firsts, axis=1).T.tolist() if has_scripts else [None] * len(fields)
@@ -164,13 +166,13 @@ class Adaptive:
                 seen += fold.dot(private[:, :WEIGHT].astype(np.float32).T)
         return seen
 
-    def _terms(self, seen: Singles, known: list[_Known], sizes: list[int]) -> Singles:
+    def _terms(self, seen: Singles, fields: list[int], sizes: list[int]) -> Singles:
         """Steps 1 and 2: d by plane and feature, and under it d squared."""
         commonness = seen[2 * HAM + PLAIN] + seen[2 * SPAM + PLAIN]
         commonness *= self._common
         commonness += _ONE
         # Each rate is in units of the smoothing, so (s + ε) / (h + ε) is (s + 1) / (h + 1).
-        rates = np.array([field.scale for field in known], np.float32).T.repeat(sizes, axis=1)
+        rates = self._scales.take(fields, axis=1).repeat(sizes, axis=1)
         rates *= seen
         rates += _ONE
         ham, spam = rates[:2], rates[2:]
@@ -184,7 +186,7 @@ class Adaptive:
         np.square(ratios, out=spam)
         return rates
 
-    def _know(self, field: int) -> _Known:
+    def _know(self, field: int) -> None:
         """Its scale shrinks the larger side to the mass of the smaller, and makes the smoothing 1.
 
         So both sides' rates get the same smoothing, and an unseen feature favours neither.
@@ -193,11 +195,10 @@ class Adaptive:
         masses = self._lessons if self._settings.events == "bernoulli" else totals
         ham, hard_ham, spam, hard_spam = _at_least_one(masses)
         plain, hard = min(ham, spam) / self._alphas[PLAIN], min(hard_ham, hard_spam) / self._alphas[HARD]
-        scale = [plain / ham, hard / hard_ham, plain / spam, hard / hard_spam]
+        self._scales[:, field] = plain / ham, hard / hard_ham, plain / spam, hard / hard_spam
         ham, spam = totals[PLAIN::2]
         mass = min(ham * self._worth[HAM], spam * self._worth[SPAM])
-        self._known[field] = known = _Known(scale, mass, calibration.credit(ham, spam))
-        return known
+        self._known[field] = _Known(mass, calibration.credit(ham, spam))
 
     def _span(self, field: int, size: int, sums: list[float], most: list[float] | None) -> Span:
         """Its trust goes from 0 to 1, by how many messages like this one each side has shown in the field.
@@ -205,7 +206,7 @@ class Adaptive:
         So a script that one side has never used says nothing. A few long messages must not pass for many,
         so a script is also held to its highest plain counts, `most`. Every lesson has the fields up to LATIN.
         """
-        _, mass, credit = self._known[field]
+        mass, credit = self._known[field]
         shown = self._shown_by_all
         if most and field > TEXT:
             shown = min(most[HAM] * self._worth[HAM], most[SPAM] * self._worth[SPAM])

@@ -14,7 +14,7 @@ Scored = tuple[float, Callable[[], Floats]]  # A score, and a way to each featur
 
 PLAIN, HARD = 0, 1
 
-_FIELD_STARTS = np.array([field << FIELD_SHIFT for field in Field], np.uint32)
+_LATER_FIELDS = np.arange(1, len(Field), dtype=np.uint32) << FIELD_SHIFT  # Where each but the first starts.
 
 
 class Counts:
@@ -76,7 +76,7 @@ class Counts:
 
 
 def has_marker(features: Features) -> bool:
-    return len(features) > 0 and bool(features[0] == EVERY_MESSAGE)
+    return len(features) > 0 and features.item(0) == EVERY_MESSAGE
 
 
 def unmarked(features: Features) -> Features:
@@ -85,9 +85,14 @@ def unmarked(features: Features) -> Features:
 
 def field_spans(features: Features) -> tuple[list[int], list[int], list[int]]:
     """The fields that these features are in, where each starts, and how many features it has."""
-    edges = [*features.searchsorted(_FIELD_STARTS).tolist(), len(features)]
-    fields = [field for field in range(len(_FIELD_STARTS)) if edges[field] < edges[field + 1]]
-    return fields, [edges[field] for field in fields], [edges[field + 1] - edges[field] for field in fields]
+    fields, starts, sizes, end = [], [], [], 0
+    for field, following in enumerate([*features.searchsorted(_LATER_FIELDS).tolist(), len(features)]):
+        if following > end:
+            fields.append(field)
+            starts.append(end)
+            sizes.append(following - end)
+            end = following
+    return fields, starts, sizes
 
 
 def _tally(counts: NDArray[np.int32]) -> Counter[int]:

@@ -47,7 +47,9 @@ class Resemblance:
         # A rare feature says more about which message this is.
         self._parts: Singles = 0.1 - np.log(rates)
         fields, starts, sizes = field_spans(features)
-        says = [say(field, size) * LESSER_SAY.get(field, 1) for field, size in zip(fields, sizes, strict=True)]
+        says = [
+            say(field, size) * LESSER_SAY.get(field, 1) for field, size in zip(fields, sizes, strict=True)
+        ]
         rarities, whole = np.add.reduceat(self._parts, starts).tolist(), sum(says)
         shares = [own_say / whole / rarity for own_say, rarity in zip(says, rarities, strict=True)]
         self._parts *= np.array(shares, np.float32).repeat(sizes)

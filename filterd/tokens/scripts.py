@@ -29,7 +29,7 @@ _INVISIBLE = re.compile(  # Accents, other marks that sit on any letter, and fil
 _MAX_FOLDS = 50_000
 
 
-def _fields_by_prefix() -> NDArray[np.uint8]:
+def _fields_by_prefix() -> NDArray[np.int64]:
     starts = {
         "\u0370": Field.OTHER_SCRIPT,
         "\u0400": Field.CYRILLIC,
@@ -43,7 +43,7 @@ def _fields_by_prefix() -> NDArray[np.uint8]:
         "\U0001f000": Field.HEADER,
         "\U00020000": Field.HAN,
     }
-    fields = np.zeros(1 << 16, np.uint8)
+    fields = np.zeros(1 << 16, np.int64)
     for start, field in starts.items():
         fields[int.from_bytes(start.encode()[:2]) :] = field
     return fields

@@ -26,7 +26,7 @@ FIELDS = len(Field)
 Groups = NDArray[np.int64]
 _OWNER, _GROUP_SHIFT = np.array(-FIELDS), np.array(FIELD_SHIFT)
 _OF_PASSAGES = range(Field.LATIN + 1)
-_LATIN_TO_HAN = Field.HAN - Field.LATIN
+_LATIN_TO_HAN = np.array(Field.HAN - Field.LATIN)
 
 # Bytes in a stem, by field: four letters of most alphabets, or one Han or kana character.
 _STEMS = np.tile([4, 4, 4, 4, 8, 8, 3, 3], MOST_MESSAGES)
@@ -58,6 +58,7 @@ _SHAPES = bytes.maketrans(
 _HAN_STARTS = bytes(range(0xE4, 0xEA))  # In UTF-8, where each has three bytes.
 _IS_HAN_START = bytes(byte in _HAN_STARTS for byte in range(256))
 _HAN_SIZE = np.array(3)
+_PREFIX = np.dtype(">u2")
 
 
 class Tokens(NamedTuple):
@@ -93,11 +94,11 @@ class Sheet:
         self._slices = Slices(lower, self._shapes[text_at:])
         self._starts, self._ends = starts, ends = _words(lower, text_at)
 
-        self._offsets = np.array(self.offsets)
+        self._offsets = np.fromiter(self.offsets, np.intp, len(self.offsets))
         firsts = starts.searchsorted(self._offsets)
         self._firsts: list[int] = firsts.tolist()
         sizes = firsts[1:] - firsts[:-1]
-        self._owners = np.array(owners)
+        self._owners = np.fromiter(owners, np.int64, len(owners))
         # These have an item for each word but the last edge.
         salts = np.fromiter(map(hashing.salt, self.places), np.uint32, len(pieces)).repeat(sizes)
         groups = pair_groups = self._owners.repeat(sizes)
@@ -138,8 +139,8 @@ class Sheet:
 
         Wherever it stands, a word is weighed against its own script, so a language is not evidence.
         """
-        prefixes = np.ndarray(len(self._lower) - 1, ">u2", self._lower, 0, (1,))
-        scripts = FIELD_BY_PREFIX.take(prefixes[self._starts]).astype(np.int64)
+        prefixes = np.ndarray(len(self._lower) - 1, _PREFIX, self._lower, 0, (1,))
+        scripts = FIELD_BY_PREFIX.take(prefixes[self._starts])
         owners = groups & _OWNER
         groups = np.maximum(groups, owners | scripts[:-1])
         return groups, np.maximum(groups, owners | scripts[1:])
@@ -171,10 +172,12 @@ class Sheet:
         hashes = self._slices.hash(starts, ends)
         hashes += _CHARACTER
         groups = (self._owners[text:] + _LATIN_TO_HAN).repeat(firsts[1:] - firsts[:-1])
-        own = (groups[1:] == groups[:-1]).nonzero()[0]  # No pair joins two messages.
+        # No pair joins two messages.
+        own = slice(None) if groups.item(0) == groups.item(-1) else (groups[1:] == groups[:-1]).nonzero()[0]
+        pairs = hashing.pairs(hashes)[own]
         return [
             Tokens("character", hashes, groups, lower, starts, ends),
-            Tokens("characters", hashing.pairs(hashes)[own], groups[own], lower, starts[own], ends[1:][own]),
+            Tokens("characters", pairs, groups[1:][own], lower, starts[own], ends[1:][own]),
         ]
 
 

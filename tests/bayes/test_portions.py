@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from filterd.bayes import Model, Personal, PersonalLesson, Settings
-from filterd.bayes.portions import CEILING
-from filterd.tokens import Tokenizer
+from filterd.bayes.portions import ALLOWANCE, CEILING
+from filterd.tokens import Tokenizer, portions
 from tests.support import mail
 from tests.support.disguises import message, page, part, several
 
@@ -131,3 +131,22 @@ def test_what_else_is_judged_along_with_a_message_makes_no_difference(model):
     assert [one.score for one in together] == pytest.approx(
         [model.score(tokenizer.features(raw)) for raw in raws]
     )
+
+
+def test_a_lead_in_several_scripts_scores_as_its_features_would_alone():
+    model = Model(Settings())
+
+    def bilingual(topic, number, words):
+        return " ".join(
+            f"{word} д{'щ' if topic == 'spam' else 'л'}{'ж' * len(word)}" if at % 2 else word
+            for at, word in enumerate(text(topic, number, words).split())
+        )
+
+    for number in range(40):
+        for label in "ham", "spam":
+            model.add(label, own := features(part(bilingual(label, number, 60))), model.weigh(label, own))
+    padded = features(part(f"{bilingual('spam', 100, 90)} {bilingual('ham', 100, 900)}"))
+    own, plain = portions.of(padded), np.asarray(padded)
+    leads = [model.score(plain[own.met_at <= cut]) - ALLOWANCE for cut in own.leads]
+    assert len(leads) == 2 and model.score(plain) < max(leads) < CEILING
+    assert model.score(padded) == pytest.approx(max(leads), abs=1e-4)
