@@ -45,7 +45,7 @@ class Resemblance:
             self._net += weights if settings.sign(label) > 0 else -weights
 
         # A rare feature says more about which message this is.
-        self._parts: Singles = 0.1 - np.log(rates)
+        self._parts: Singles = np.float32(0.1) - np.log(rates)
         fields, starts, sizes = field_spans(features)
         says = [
             say(field, size) * LESSER_SAY.get(field, 1) for field, size in zip(fields, sizes, strict=True)
