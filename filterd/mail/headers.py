@@ -21,12 +21,11 @@ Header = tuple[bytes, bytes]  # The name in lower case, and the value as it was 
 
 _NAME = rb"[!-9;-~]{1,76}+"
 VALUE = rb"(?>.*+(?:\n[ \t].*+)*)"  # Python before 3.11.5 mismatches a group with a possessive repeat.
-_FIELD_START = re.compile(rb"\n(%b)[ \t]*+:[ \t]*+" % _NAME)
+_FIELD_START = re.compile(rb"\n(?:(%b)[ \t]*+:[ \t]*+|(?![ \t]))" % _NAME)  # Or of a line that is no header.
 # As in Postfix, the body starts after a blank line or at the first line that is no header.
 _FIRST_HEADER = re.compile(rb"%b[ \t]*+:" % _NAME)
 _BLOCK_END = re.compile(rb"\n(?![ \t]|%b)(\r?\n)?" % _FIRST_HEADER.pattern)
 _BLANK_LINE = re.compile(rb"(?:\r?\n)?")
-_FROM_FIELD = re.compile(rb"From [ \t]*+:")  # To a server it opens an mbox; to a mail program, a header.
 # RFC 2047. The space between two encoded-words is not part of the text.
 _ENCODED_WORD = re.compile(rb"=\?([^?\s]{1,40})\?([bBqQ])\?([^?]*+)\?=(?:\s++(?==\?))?")
 
@@ -41,12 +40,12 @@ class Head:
 
     def __init__(self, raw: bytes) -> None:
         self.raw = raw
-        fields, body = _leading(raw, min(len(raw), MOST_KEPT))
-        self.first: Mapping[bytes, bytes]  # The first value under each name, which is in lower case.
-        if raw.endswith((b"\n\r\n", b"\n\n"), 0, body) and not _FROM_FIELD.match(raw):
-            self._fields, self._body, self.first = fields, body, dict(reversed(fields))
-        else:
-            self._fields, self._body, self.first = [], 0, _Searched(raw)
+        start, end = _after_mbox_line(raw), section_end(raw, MOST_KEPT)
+        self._body = end + (2 if raw.startswith(b"\r\n", end) else 1)
+        is_usual = end < min(len(raw), MOST_KEPT) and not (start and _FIRST_HEADER.match(raw))
+        self._fields = _fields(raw[start : end - 1]) if is_usual and start < end else []
+        # The first value under each name, which is in lower case.
+        self.first: Mapping[bytes, bytes] = dict(reversed(self._fields)) or _Searched(raw)
 
     @classmethod
     def of(cls, mail: "bytes | Head") -> "Head":
@@ -66,8 +65,12 @@ class Head:
         """The headers as a mail server reads them, the first value of each, and where the body begins."""
         if self._fields:
             return self._fields, self.first, self._body
-        fields, body = _leading(self.raw, len(self.raw))
-        return fields, dict(reversed(fields)), body
+        fields, body = split(self.raw, _after_mbox_line(self.raw), len(self.raw))
+        return (
+            fields,
+            dict(reversed(fields)),
+            body if fields else 0,
+        )  # "From " opened a sentence, not an mbox.
 
 
 class _Searched(Mapping[bytes, bytes]):
@@ -85,7 +88,7 @@ class _Searched(Mapping[bytes, bytes]):
         raise KeyError(name)
 
     def __iter__(self) -> Iterator[bytes]:
-        return iter(dict.fromkeys(map(bytes.lower, _FIELD_START.findall(self._section))))
+        return iter(dict.fromkeys(name.lower() for name in _FIELD_START.findall(self._section) if name))
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
@@ -99,10 +102,17 @@ def _field(name: bytes) -> re.Pattern[bytes]:
     return re.compile(rb"\n%b[ \t]*+:[ \t]*+(%b)" % (re.escape(name), VALUE), re.IGNORECASE)
 
 
-def _leading(raw: bytes, end: int) -> tuple[list[Header], int]:
-    start = raw.find(b"\n", 0, MAX_VALUE) + 1 if raw.startswith(b"From ") else 0
-    fields, body = split(raw, start, end)
-    return fields, body if fields else 0  # "From " opened a sentence, not an mbox.
+def _after_mbox_line(raw: bytes) -> int:
+    return raw.find(b"\n", 0, MAX_VALUE) + 1 if raw.startswith(b"From ") else 0
+
+
+def _fields(block: bytes) -> list[Header]:
+    """None at all unless every line belongs to a header. The block comes without its last line feed."""
+    pieces = _FIELD_START.split(b"\n" + block)
+    names = pieces[1::2]
+    if pieces[0] or not all(names):
+        return []
+    return [*zip(map(bytes.lower, names), pieces[2::2], strict=True)]
 
 
 def section_end(raw: bytes, limit: int = sys.maxsize) -> int:
@@ -128,8 +138,7 @@ def split(raw: bytes, start: int, end: int) -> tuple[list[Header], int]:
         # Headers padded past the limit are not read, but must not hide the body.
         blanks = [at for blank in (b"\n\n", b"\n\r\n") if (at := raw.find(blank, body, end)) >= 0]
         body = min(blanks, default=body)
-    pieces = _FIELD_START.split(b"\n" + raw[start:stop])
-    return [*zip(map(bytes.lower, pieces[1::2]), pieces[2::2], strict=True)], body
+    return _fields(raw[start:stop]), body
 
 
 def decode(value: bytes, charset: bytes = b"") -> str:

@@ -54,7 +54,10 @@ class _Found:
         """Of the message that has these features, and whose text starts with the passage `first`."""
         sheet, shown_end = self.sheet, first + passages.shown
         words = sheet.words_in(first, shown_end)
-        leads = [sheet.offset_of(first, lead) for lead in LEAD_WORDS if words > _WORTH_A_LEAD * lead]
+        leads = []
+        for lead in LEAD_WORDS:
+            if words > _WORTH_A_LEAD * lead:
+                leads.append(sheet.offset_of(first, lead))
         has_offered = passages.shown < len(passages.fields[_TEXT])
         if not leads and not has_offered:
             return Portions(leads, None, None, passages.has_text, unseen)
