@@ -34,6 +34,8 @@ from filterd.tokens import Tokenizer
 DRAIN_SECONDS = 60
 BEAT_SECONDS = 0.25
 TRIM_SECONDS = 5
+# Mail waits while the collector runs. So it looks at few objects at a time, and seldom at the full caches.
+GC_THRESHOLDS = 5000, 0, 200
 
 
 @dataclass
@@ -64,6 +66,7 @@ async def work(kit: Kit, number: int, sockets: dict[str, socket.socket], supervi
     for listener in listeners:
         await listener.open(sockets[listener.name], kit.dealer)
     gc.freeze()
+    gc.set_threshold(*GC_THRESHOLDS)
     heap.keep(kit.config.max_in_flight)
     # When a thread of ours wakes to follow the store, it should not wait long, and neither should mail.
     sys.setswitchinterval(0.001)
