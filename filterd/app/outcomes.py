@@ -121,7 +121,10 @@ def subject_of(mail: Mail) -> str:
 
 
 def tokens_of(checked: Checked) -> list[tuple[str, float]]:
-    return [(token, round(points, 3)) for token, points in checked.tokens(RECORDED_TOKENS) if points]
+    # Rounding to digits takes five times as long.
+    return [
+        (token, round(points * 1000) / 1000) for token, points in checked.tokens(RECORDED_TOKENS) if points
+    ]
 
 
 def _quotes(token: str, subject: str) -> bool:

@@ -17,12 +17,12 @@ FLUSH_SECONDS = 0.1
 class Recorder:
     def __init__(self, db: Connection, config: Config) -> None:
         self._db, self._config = db, config
-        self._waiting: deque[tuple[history.Record, Features]] = deque()
+        self._waiting: deque[history.Packed] = deque()
         self._flushing = threading.Lock()
 
     def add(self, record: history.Record, features: Features) -> None:
         if len(self._waiting) < MOST_WAITING:
-            self._waiting.append((record, features))
+            self._waiting.append(history.pack(record, features))
         else:
             metrics.errors.inc("history")
 
@@ -32,7 +32,7 @@ class Recorder:
             for _ in range(0, len(self._waiting), BATCH):
                 batch = [self._waiting.popleft() for _ in range(min(BATCH, len(self._waiting)))]
                 try:
-                    history.add(self._db, batch, self._config.history_size)
+                    history.add_packed(self._db, batch, self._config.history_size)
                 except Exception:
                     self._waiting.extendleft(reversed(batch))
                     raise

@@ -1,12 +1,13 @@
 """What filterd decided about recent messages: addresses, subject, verdict and features, never the body."""
 
-import json
 import os
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
 
 from filterd.store.connection import Connection
 from filterd.store.lesson import Features
@@ -17,7 +18,7 @@ AFTER_ALL = "g"  # Sorts after every ID.
 EVERY_RECORD = "\t", f"\t{AFTER_ALL}"  # The range of the index that has each record once.
 FEATURES_KEEP = 0.25  # Of the size. Features go before records do, down to this much.
 
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+Packed = tuple[str, bytes, bytes]  # A record's ID, the record and its message's features, as they are stored.
 
 
 class Record(NamedTuple):
@@ -50,7 +51,7 @@ class Record(NamedTuple):
         return time_of(self.id)
 
     def encode(self) -> bytes:
-        return _encode(self[1:]).encode(errors="replace")
+        return _encode(self[1:])
 
 
 class Passed(NamedTuple):
@@ -79,11 +80,16 @@ def id_at(seconds: float) -> str:
     return f"{max(0, round(seconds * 1000)):012x}"
 
 
+def pack(record: Record, features: Features) -> Packed:
+    return record.id, record.encode(), features.astype("<u4", copy=False).tobytes()
+
+
 def add(db: Connection, records: Sequence[tuple[Record, Features]], most_bytes: int) -> None:
-    args: list[Any] = []
-    for record, features in records:
-        args += record.id, record.encode(), features.astype("<u4", copy=False).tobytes()
-    if db.run("history", "add", *args, flags="") > most_bytes:
+    add_packed(db, [pack(*one) for one in records], most_bytes)
+
+
+def add_packed(db: Connection, records: Sequence[Packed], most_bytes: int) -> None:
+    if db.run("history", "add", *chain.from_iterable(records), flags="") > most_bytes:
         expire(db, most_bytes, time.time())
 
 
@@ -109,7 +115,7 @@ def size(db: Connection) -> Size:
 def get(db: Connection, record_id: str) -> Record | None:
     with db.client() as client:
         data = client.hget(db.keys.history, record_id)
-    return Record(record_id, *json.loads(data)) if data else None
+    return Record(record_id, *orjson.loads(data)) if data else None
 
 
 def get_all(db: Connection, ids: Sequence[str]) -> list[Record]:
@@ -145,7 +151,7 @@ def scan(
     `needles` are ASCII in lower case. A record that holds none of them is passed over without being parsed.
     """
     start, stop = f"({name}\t{high}", f"[{name}\t{low}"
-    wanted = [_encode(needle)[1:-1].encode() for needle in needles]
+    wanted = [_encode(needle)[1:-1] for needle in needles]
     page = FIRST_PAGE
     while True:
         with db.client() as client:
@@ -166,4 +172,20 @@ def scan(
 def _parsed(stored: Iterable[tuple[bytes, bytes]]) -> list[Record]:
     """One call to the parser for all of them is much the cheapest."""
     rows = b",".join(b'["%s",%s' % (record_id, data[1:]) for record_id, data in stored)
-    return [Record(*fields) for fields in json.loads(b"[%s]" % rows)]
+    return [Record(*fields) for fields in orjson.loads(b"[%s]" % rows)]
+
+
+def _encode(value: object) -> bytes:
+    try:
+        return orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        return orjson.dumps(_mended(value))
+
+
+def _mended(value: Any) -> Any:
+    """With "?" for half a surrogate pair, which UTF-7 can give and UTF-8 cannot hold."""
+    if isinstance(value, list | tuple):
+        return [*map(_mended, value)]
+    if isinstance(value, float):
+        return float(value)  # Not NumPy's.
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
