@@ -33,7 +33,7 @@ T = TypeVar("T")
 LARGE = 128 * 1024
 MANY_RECIPIENTS = 50
 TOGETHER = 16
-QUIET_TURNS = 2  # The loop accepts one connection a turn, and reads from it in the next.
+QUIET_TURNS = 5  # From accepting a connection to having its message takes the loop that many.
 # Finished messages are logged, counted and recorded together, which costs half as much as one by one.
 MOST_FINISHED = 32
 FINISHED_SECONDS = 0.02

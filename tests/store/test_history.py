@@ -30,3 +30,14 @@ def test_records_expire_by_age_and_leave_nothing(open_engine):
     history.expire(engine.db, 1 << 20, 0.01)
     with engine.db.client() as client:
         assert client.keys() == []
+
+
+def test_any_name_and_any_text_is_stored_and_found(engine):
+    names = ["a@b],", '"],\\"x"@c', "d@\u4f8b", *(f"{number}@example.org" for number in range(5000))]
+    plain, features = record(engine, 1)
+    odd = plain._replace(users=names, addressed=["e@],"], subject="half \ud83d a pair")
+    history.add(engine.db, [(odd, features)], 1 << 30)
+    for name in *names[:3], names[-1], "e@],":
+        assert [found.subject for found in history.search(engine.db, name)] == ["half ? a pair"]
+    history.rewrite(engine.db, [odd._replace(users=[])])
+    assert history.size(engine.db) == (0, 0)

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from typing import NamedTuple
 
 from filterd.app import Action, Checked, Marked
 from filterd.delivery.destination import DeliveryFailed, Destination, Forwarded, Transaction
@@ -12,13 +11,16 @@ UNAVAILABLE = b"451 4.4.1 The next hop is not available; try again later\r\n"
 HELD = b"250 2.0.0 Ok: queued as %s\r\n"  # It does not tell a spammer what became of the message.
 
 
-class Sent(NamedTuple):
+class Sent:
     """What came of one copy."""
 
-    copy: Checked
-    replies: dict[int, bytes]  # by the recipient's place in the envelope
-    said: str  # for the log
-    seconds: float
+    __slots__ = "copy", "kinds", "replies", "said", "seconds"
+
+    def __init__(self, copy: Checked, replies: dict[int, bytes], said: str, seconds: float) -> None:
+        self.copy, self.seconds = copy, seconds
+        self.replies = replies  # by the recipient's place in the envelope
+        self.kinds = {reply[:1] for reply in replies.values()}
+        self.said = said  # for the log
 
 
 class Handover:
@@ -63,13 +65,12 @@ class Handover:
                 continue
             is_whole = not harder and len(places) == len(self._accepted)
             outcome = await self._send(copy, await mark(copy), places, is_whole)
-            kinds = {reply[:1] for reply in outcome.replies.values()}
-            if has_one_answer and kinds == {b"5"} and copy is not mildest:
+            if has_one_answer and copy is not mildest and outcome.kinds == {b"5"}:
                 # Trying again would never end, and keep the mail from the others too.
                 mildest = mildest.joined_by([copy])
                 continue
             sent.append(outcome)
-            is_stopped = has_one_answer and kinds != {b"2"}
+            is_stopped = has_one_answer and outcome.kinds != {b"2"}
         return sent
 
     def leave_out(self, held: Checked) -> Sent:

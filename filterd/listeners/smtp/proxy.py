@@ -50,9 +50,7 @@ class Proxy(Server):
                 raise Hangup(b"421 4.7.0 A PROXY header is required\r\n")
             # One that names no client must not lend us the balancer's own, trusted address.
             self.client = str(header.src_addr or UNKNOWN)
-        self._may_relay = self.listener.is_trusted(self.client)
-        self._may_forward = in_networks(self.client, config.xforward_peers)
-        self._is_remote = self.client != UNKNOWN and not in_networks(self.client, LOOPBACK)
+        self._may_relay, self._may_forward, self._is_remote = self.listener.standing(self.client)
         if not self._may_relay and not config.domains:
             metrics.refusals.inc("access")
             log.warning('client is not in "clients"', client=self.client)
@@ -160,8 +158,7 @@ class Proxy(Server):
         return await self.listener.app.on(copy.raw, copy.marked, headers, copy.raw)
 
     def _fate(self, sent: Sent) -> Fate:
-        kinds = {reply[:1] for reply in sent.replies.values()}
-        best = min(kinds) if self.is_lmtp or len(kinds) == 1 else b"4"
+        best = min(sent.kinds) if self.is_lmtp or len(sent.kinds) == 1 else b"4"
         failure = "" if best == b"2" else "defer" if best == b"4" else "refused"
         queued = _QUEUED_AS.search(sent.said)
         return Fate("smtp", failure, sent.seconds, sent.said, queued[1] if queued else "")
@@ -185,3 +182,9 @@ class ProxyListener(SmtpListener):
     def __init__(self, app: AsyncApp, tls: ssl.SSLContext | None, destination: Destination) -> None:
         super().__init__(app, tls)
         self.destination = destination
+        self.standing = functools.lru_cache(4096)(self._standing)
+
+    def _standing(self, client: str) -> tuple[bool, bool, bool]:
+        """Whether it may relay, whether it may use XFORWARD, and whether it is on another host."""
+        is_remote = client != UNKNOWN and not in_networks(client, LOOPBACK)
+        return self.is_trusted(client), in_networks(client, self.config.xforward_peers), is_remote
