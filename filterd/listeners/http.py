@@ -118,7 +118,7 @@ class Request:
             self._wire.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         # The parser has refused a length beside chunks, so it has nothing to do for a body that has one.
         await (self._wire.pour(self._intake.up_to(left)) if left else self._read_chunks())
-        return self._intake.message()
+        return await self._intake.message()
 
     async def _read_chunks(self) -> None:
         framing = LONGEST_HEAD

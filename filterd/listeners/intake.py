@@ -1,5 +1,6 @@
 """Collect a message and its addresses within the limits on its size and on what a worker may hold."""
 
+import asyncio
 import sys
 from types import TracebackType
 from typing import ClassVar, Self
@@ -12,6 +13,7 @@ from filterd.telemetry import metrics
 # Mail up to this size is never turned away for lack of room, so large messages cannot crowd it out.
 SMALL = 256 * 1024
 SMALL_ENVELOPE = 16 * 1024  # Likewise for addresses. This much is part of what a connection costs.
+HUGE = 16 << 20  # Putting such a message together would hold up other mail.
 SMALLEST_PIECE = 4096  # Or a client that drips would take far more memory than is counted.
 ADDRESS_ROOM = 512  # For each of `max_recipients`; twice what RFC 5321, 4.5.3.1.3 allows a path.
 
@@ -85,11 +87,13 @@ class Intake:
 
         return add
 
-    def message(self) -> bytes:
+    async def message(self) -> bytes:
         if self.refusal:
             raise self.refusal
-        self._pieces = [b"".join(self._pieces)]
-        return self._pieces[0]
+        join, pieces = b"".join, self._pieces
+        whole = join(pieces) if self.size < HUGE else await asyncio.to_thread(join, pieces)
+        self._pieces = [whole]
+        return whole
 
     def release(self) -> None:
         """It is then as new."""

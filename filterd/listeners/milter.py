@@ -17,6 +17,7 @@ from filterd.telemetry import log, metrics
 
 OLDEST_VERSION, VERSION = 2, 6
 LARGEST_PACKET = 2 << 20
+MOST_PACKETS = 500  # at a time. Taken apart, tiny ones need many times their size.
 LONGEST_NAME = 255  # of a host or a queue ID
 MOST_VERDICT_HEADERS = 1000  # The MTA goes through all headers again for each that it removes.
 ADDHDRS, ADDRCPT, DELRCPT, CHGHDRS = 0x1, 0x4, 0x8, 0x10
@@ -204,7 +205,7 @@ class Session:
         queue_id = queue_id if queue_id.isalnum() else b""
         logged_id = queue_id.decode() or None
         try:
-            raw = self._intake.message()
+            raw = await self._intake.message()
             if len(self._forged) > MOST_VERDICT_HEADERS and not observing:
                 raise InputError(f"more than {MOST_VERDICT_HEADERS} headers with a spam verdict")
             if login or self._is_local:
@@ -310,11 +311,13 @@ class Session:
 
 
 def _take_packets(buffer: bytearray) -> list[tuple[bytes, bytes]]:
-    """Remove the whole packets at its front, and return each one's command and data."""
+    """Remove whole packets from its front, and return each one's command and data."""
     if len(buffer) < 4 or len(buffer) < 4 + _NUMBER.unpack_from(buffer)[0]:
         return []
     data, size, at, packets = bytes(buffer), len(buffer), 0, []
-    while at + 4 <= size and (end := at + 4 + _NUMBER.unpack_from(data, at)[0]) <= size:
+    for _ in range(MOST_PACKETS):
+        if at + 4 > size or (end := at + 4 + _NUMBER.unpack_from(data, at)[0]) > size:
+            break
         packets.append((data[at + 4 : at + 5] if end > at + 4 else b"", data[at + 5 : end]))
         at = end
     del buffer[:at]

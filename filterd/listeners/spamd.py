@@ -188,7 +188,7 @@ async def _read_message(wire: Wire, headers: dict[str, str], intake: Intake) -> 
     with suppress(Closed):
         if left and not inflater:
             await wire.pour(intake.up_to(left))
-            return intake.message()
+            return await intake.message()
         while (left or length is None) and not intake.refusal:
             data = await wire.read(left or HIGH_WATER)
             left = max(0, left - len(data))
@@ -201,7 +201,7 @@ async def _read_message(wire: Wire, headers: dict[str, str], intake: Intake) -> 
                     raise Refusal(EX_DATAERR, "the message is not valid zlib data") from None
                 data = inflater.unconsumed_tail
             if inflater and inflater.eof:
-                return intake.message()
+                return await intake.message()
     if not intake.refusal and (left or inflater):
         raise Refusal(EX_PROTOCOL, "the message was cut short")
-    return intake.message()
+    return await intake.message()

@@ -78,3 +78,13 @@ def test_bad_requests_get_json_errors_and_the_daemon_serves_on(site):
 @pytest.mark.parametrize("path", ["/metrics", "/readyz"])
 def test_head_has_no_body(daemon, path):
     assert exchange(daemon.ports["http"], b"HEAD %s HTTP/1.0\r\n\r\n" % path.encode()).endswith(b"\r\n\r\n")
+
+
+def test_a_length_beside_chunks_is_refused_and_a_huge_body_is_read_whole(daemon):
+    head = b"POST /v1/check HTTP/1.1\r\nAuthorization: Bearer %s\r\n" % TOKEN.encode()
+    fields = [b"Content-Length: 3\r\n", b"Transfer-Encoding: chunked\r\n"]
+    for both in fields, fields[::-1], [fields[0], b"Content-Length: 4\r\n"]:
+        answer = exchange(daemon.ports["http"], head + b"".join(both) + b"\r\n1\r\na\r\n0\r\n\r\n")
+        assert answer.startswith(b"HTTP/1.1 400")
+    daemon.post("/v1/check", mail.spam(100) + bytes(17 << 20))
+    assert f" size={len(mail.spam(100)) + (17 << 20)} " in daemon.log

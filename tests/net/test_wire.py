@@ -63,7 +63,7 @@ async def test_poured_content_stops_at_its_length(size):
         for at in range(3, len(data), size):
             wire.data_received(data[at : at + size])
         await pouring
-        assert (intake.message(), wire.buffer) == (data[:10_000], data[10_000:])
+        assert (await intake.message(), wire.buffer) == (data[:10_000], data[10_000:])
     assert Intake.held == 0
 
 

@@ -32,7 +32,8 @@ def test_records_expire_by_age_and_leave_nothing(open_engine):
         assert client.keys() == []
 
 
-def test_any_name_and_any_text_is_stored_and_found(engine):
+def test_any_name_and_any_text_is_stored_and_found(open_engine):
+    engine = open_engine()
     names = ["a@b],", '"],\\"x"@c', "d@\u4f8b", *(f"{number}@example.org" for number in range(5000))]
     plain, features = record(engine, 1)
     odd = plain._replace(users=names, addressed=["e@],"], subject="half \ud83d a pair")

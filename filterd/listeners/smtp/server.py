@@ -253,7 +253,7 @@ class Server(SMTP):
         try:
             await wire.pour(Unstuffer(self._intake.add).feed)
             try:
-                await self.on_message(self._intake.message())
+                await self.on_message(await self._intake.message())
             except Exception as error:
                 if error is self._intake.refusal:
                     log.event("refused", door=self.listener.name, client=self.client, cause=error)
