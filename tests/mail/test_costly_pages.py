@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 
 from filterd.mail import html
-from filterd.mail.html import cascade
+from filterd.mail.html import kept
 
 SPARE_BYTES = 150 << 20
 READER = f"""
@@ -65,7 +65,7 @@ def test_what_is_kept_from_page_to_page_stays_small(monkeypatch):
         declarations = "".join(f"--v{at}:{number:0250};" for at in range(90))
         return f"<style>p{{{declarations}}}</style><p>a"
 
-    monkeypatch.setattr(cascade, "KEPT_IN_ALL", 100_000)
+    monkeypatch.setattr(kept, "KEPT_EACH", 100_000)
     tracemalloc.start()
     try:
         for number in range(80):

@@ -10,15 +10,21 @@ FAR_AFTER = 2 * WINDOW
 SLIT = 5.0  # Pixels through which nothing can be read.
 BLURRED = 4.0
 
-# One of these is needed.
-PROPERTIES = {"position", "margin-left", "margin-top", "text-indent", "transform", "translate", "filter"}
-PROPERTIES |= {"clip", "clip-path", "overflow", "overflow-x", "overflow-y", "content-visibility"}
+_SUSPECT = {"position", "transform", "translate", "scale", "zoom", "filter", "content-visibility"}
+_SUSPECT |= {"clip", "clip-path", "overflow", "overflow-x", "overflow-y"}
 
 _Value = TypeVar("_Value")
 _CALL = re.compile(r"([a-z3]++)\(((?>[^()]++|\([^()]*+\))*)\)")
 _CLIPS = re.compile("hidden|clip|auto|scroll")
 _MOVING = "margin-left", "text-indent"
 _PLACING = *_MOVING, "left", "top", "right", "bottom"
+
+
+def may_hide(name: str, value: str) -> bool:
+    """Whether the box is worth a closer look. With no such declaration it is in sight, and at its own size."""
+    if name in _MOVING or name == "margin-top":
+        return not FAR_BEFORE < (length(value) or 0.0) < FAR_AFTER
+    return name in _SUSPECT
 
 
 def is_out_of_sight(style: dict[str, str], has_size: bool) -> bool:

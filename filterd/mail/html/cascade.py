@@ -1,120 +1,137 @@
 """Which declarations reach each element, in the order in which they overrule each other."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
+from operator import itemgetter
 from typing import TypeVar
 
-from turbohtml import Document, Element, SelectorSyntaxError
+from turbohtml import Document, Element, SelectorSyntaxError, XPath
 from turbohtml.convert import css_specificity
 
-from filterd.mail.html import css, defaults, style
-from filterd.mail.html.css import Declaration, Rule
+from filterd.mail.html import css, defaults, kept, style
+from filterd.mail.html.css import NOTHING, Block, Declarations
 from filterd.mail.html.effort import Effort, TooCostly
 from filterd.mail.html.look import Look, with_variables
+from filterd.mail.html.style import Style
 
-# Templates come again and again, so what is worked out from a short style or sheet is kept.
-KEPT_STYLE = 1500
-KEPT_SHEET = 20_000
-KEPT_IN_ALL = 4_000_000  # Characters of declarations. Past that, all that is kept is dropped.
+LONG_STYLE = 1500  # Characters of a `style` attribute, from which reading it counts as effort.
 MAX_RULES = 5000
 MAX_SELECTOR = 500
 MAX_APPLIED = 60
 
 _Item = TypeVar("_Item")
-Applied = tuple[tuple[Declaration, ...], tuple[Declaration, ...]]  # Before the `style` attribute, and after.
-NOTHING: Applied = (), ()
+Rule = tuple[tuple[int, int, int], str, Block]  # Its specificity, one selector, and its declarations.
+# An element's tag, its `style` attribute, and what else is applied to it. Most have only the tag.
+Source = tuple[str, str | None, Block | None] | str
+# An element's look, or None if nothing inside can be seen; and whether it parts the words around it.
+Outcome = tuple[Look | None, bool]
+
+# The walk looks in these two itself, which spares it two calls for each element.
+styles = kept.Store[Source, Style]()
+outcomes = kept.Store[tuple[Look, Style], Outcome]()
+_by_declarations = kept.Store[Declarations, Style]()
+_by_sheet = kept.Store[str, list[Rule]]()
+_COUNT_ELEMENTS = XPath("count(//*)")
 
 
-def sheet_rules(sheets: Iterable[str]) -> list[Rule]:
-    """The weakest first. A thread of replies repeats its sheets, and a repeat adds nothing."""
-    ranked = [one for sheet in sheets for one in (_kept_rules if len(sheet) < KEPT_SHEET else _rules)(sheet)]
-    return [rule for _, rule in sorted(_last_of_each(ranked), key=lambda one: one[0])]
+def sheet_rules(sheets: list[str]) -> list[Rule]:
+    """The weakest first."""
+    of_each = [*map(_of_sheet, sheets)]
+    return of_each[0] if len(of_each) == 1 else _in_order([*chain.from_iterable(of_each)])
 
 
-def applied(tree: Document, rules: list[Rule], effort: Effort) -> dict[Element, Applied]:
+def applied(tree: Document, rules: list[Rule], effort: Effort) -> dict[Element, Block]:
     """What attributes such as `bgcolor` and the sheets' rules give to elements."""
-    found: dict[Element, Applied] = {}
-    for element in tree.select(defaults.WITH_ATTRIBUTES):
-        for target, declarations in defaults.by_attributes(element, effort):
-            found[target] = found.get(target, NOTHING)[0] + declarations, ()
+    found = defaults.by_attributes(tree, effort)
     if not rules:
         return found
-    elements = len(tree.select("*"))
-    for selector, block in rules:
+    elements = count_elements(tree)
+    for _, selector, block in rules:
         effort.spend(elements * _cost(selector, elements) // 16)
         for element in tree.select(selector):
             usual, important = found.get(element, NOTHING)
-            found[element] = usual, important = usual + block.usual, important + block.important
-            effort.spend(4 + len(usual) + len(important))
-            if len(usual) + len(important) > MAX_APPLIED:
+            found[element] = usual, important = usual + block[0], important + block[1]
+            effort.spend(4 + (declarations := len(usual) + len(important)))
+            if declarations > MAX_APPLIED:
                 found[element] = _last_of_each(usual), _last_of_each(important)
     return found
 
 
-def look_of(outer: Look, tag: str, inline: str | None, applied: Applied) -> tuple[Look | None, bool]:
-    """An element's look, or None if nothing inside can be seen; and whether it parts the words around it."""
-    own = (_kept_style if len(inline or "") < KEPT_STYLE else _style)(tag, inline, applied)
-    variables = outer.variables
-    if not isinstance(own, style.Style):
-        declarations, variables = with_variables(own, variables)
-        own = style.of(declarations)
-    _note_kept(len(inline or ""), applied[0] + applied[1] + variables)
-    return None if own.is_gone else outer.under(own, variables), own.is_apart
+def count_elements(tree: Document) -> int:
+    count = _COUNT_ELEMENTS(tree)
+    assert isinstance(count, float)
+    return int(count)
 
 
-def _note_kept(size: int, kept: tuple[Declaration, ...]) -> None:
-    """The caches count their entries, and a sheet can make each entry large."""
-    global _kept_size
-    _kept_size += size + 8 * len(kept) + sum(map(len, chain.from_iterable(kept)))
-    if _kept_size > KEPT_IN_ALL:
-        _kept_size = 0
-        kept_look_of.cache_clear()
-        _kept_style.cache_clear()
-        _kept_declared.cache_clear()
-
-
-def _style(tag: str, inline: str | None, applied: Applied) -> style.Style | tuple[Declaration, ...]:
-    """Declarations that set or use variables are left as they are, until it is known what they inherit."""
-    usual, important = applied
+def new_style(source: Source, effort: Effort) -> Style:
+    """For a source that is not in `styles`."""
+    tag, inline, applied = (source, None, None) if isinstance(source, str) else source
+    usual, important = applied or NOTHING
     if inline:
-        own = css.block(inline)
-        usual, important = usual + own.usual, important + own.important
-    declarations = defaults.BY_TAG.get(tag, ()) + usual + important
-    for name, value in declarations:
-        if name[1] == "-" or "var(" in value:
-            return declarations
+        if len(inline) >= LONG_STYLE:
+            effort.spend(len(inline))
+        own_usual, own_important = css.block(inline)
+        usual, important = usual + own_usual, important + own_important
     # Styles that differ only in fonts, borders and padding come to the same declarations.
-    return (_kept_declared if len(inline or "") < KEPT_STYLE else style.of)(declarations)
+    declarations = defaults.BY_TAG.get(tag, ()) + usual + important
+    own = _by_declarations.get(declarations) or _declared(declarations)
+    if inline and len(inline) >= LONG_STYLE:
+        return own  # Not kept, so that it costs the same effort each time.
+    size = len(tag) + len(inline or "") + (kept.size_of(declarations) if applied or own.unfinished else 0)
+    return styles.keep(source, own, size)
+
+
+def _declared(declarations: Declarations) -> Style:
+    written = ";".join(("", *declarations))
+    own = Style(unfinished=declarations) if ";--" in written or "var(" in written else style.of(declarations)
+    return _by_declarations.keep(declarations, own, kept.ENTRY + kept.size_of(declarations))
+
+
+def new_outcome(outer: Look, own: Style) -> Outcome:
+    """For a pair that is not in `outcomes`."""
+    pair, variables, size = (outer, own), outer.effects.variables, 2 * kept.ENTRY
+    if own.unfinished:
+        declarations, handed_down = with_variables(own.unfinished, variables)
+        size += kept.size_of(own.unfinished) + kept.size_of([*chain(*handed_down)])
+        own = style.of(declarations)
+        own.variables, own.has_effects = handed_down, True
+    if variables:
+        size += kept.size_of([*chain(*variables)])
+    return outcomes.keep(pair, (None if own.is_gone else outer.under(own), own.is_apart), size)
 
 
 def _last_of_each(items: Sequence[_Item]) -> tuple[_Item, ...]:
     return tuple(reversed(dict.fromkeys(reversed(items))))
 
 
-def _rules(sheet: str) -> list[tuple[tuple[int, int, int], Rule]]:
-    ranked, declarations = [], 0
-    for number, rule in enumerate(css.rules(sheet)):
-        declarations += len(rule.block.usual) + len(rule.block.important)
-        if number > MAX_RULES or declarations > 10 * MAX_RULES or len(rule.selector) > MAX_SELECTOR:
-            raise TooCostly
-        try:
-            ranked.append((_specificity(rule.selector), rule))
-        except SelectorSyntaxError:
-            continue
-    return ranked
+def _in_order(rules: list[Rule]) -> list[Rule]:
+    """A thread of replies repeats its sheets, and a repeat adds nothing."""
+    return sorted(_last_of_each(rules), key=itemgetter(0))
 
 
-_kept_size = 0
-_kept_rules = lru_cache(maxsize=128)(_rules)
-_kept_style = lru_cache(maxsize=4096)(_style)
-_kept_declared = lru_cache(maxsize=4096)(style.of)
-kept_look_of = lru_cache(maxsize=8192)(look_of)
+def _of_sheet(sheet: str) -> list[Rule]:
+    if (known := _by_sheet.get(sheet)) is not None:
+        return known
+    rules, count, declarations, size = list[Rule](), 0, 0, 2 * len(sheet)
+    for selectors, block in css.rules(sheet):
+        for selector in selectors:
+            declarations += len(block[0]) + len(block[1])
+            if count > MAX_RULES or declarations > 10 * MAX_RULES or len(selector) > MAX_SELECTOR:
+                raise TooCostly
+            count += 1
+            size += kept.ENTRY + len(selector)
+            if specificity := _specificity(selector):
+                rules.append((specificity, selector, block))
+    return _by_sheet.keep(sheet, _in_order(rules), size + kept.STRING * declarations)
 
 
 @lru_cache(maxsize=2048)
-def _specificity(selector: str) -> tuple[int, int, int]:
-    return max(css_specificity(selector))
+def _specificity(selector: str) -> tuple[int, int, int] | None:
+    try:
+        return max(css_specificity(selector))
+    except SelectorSyntaxError:
+        return None
 
 
 def _cost(selector: str, elements: int) -> int:

@@ -6,25 +6,16 @@ program would drop it as invalid. Either would be a place to hide.
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
-from typing import NamedTuple
 
 from filterd.mail.html.values import WINDOW, length
 
 MAX_VALUE = 300
 MAX_NESTING = 8
 
-Declaration = tuple[str, str]  # A property and its value, in lower case.
-
-
-class Block(NamedTuple):
-    usual: tuple[Declaration, ...]
-    important: tuple[Declaration, ...]
-
-
-class Rule(NamedTuple):
-    selector: str
-    block: Block
+Declaration = str  # "property:value", in lower case.
+Declarations = tuple[Declaration, ...]
+Block = tuple[Declarations, Declarations]  # The usual ones, and the important ones.
+NOTHING: Block = (), ()
 
 
 _COMMENT_OR_QUOTED = re.compile(
@@ -34,16 +25,16 @@ _COMMENT_OR_QUOTED = re.compile(
 _ESCAPE = re.compile(r"\\(?:([0-9a-f]{1,6})\s?|(.))", re.I | re.S)
 _NO_SYNTAX = str.maketrans(";{}", "___")
 _AS_NUMBERS = {ord(mark): f"\\{ord(mark):x} " for mark in ";{}"}
+# Each choice starts with a plain character, which lets the search pass over the others at a glance.
 _DECLARATION = re.compile(
-    r""";\s*+(display|(?:content-)?visibility|opacity|filter|font(?:-size)?|zoom|transform|scale|translate
-      |(?:-webkit-text-fill-)?color|background(?:-color|-image)?|position|left|right|top|bottom
-      |margin(?:-left|-top)?|inset|text-indent|letter-spacing|line-height|mso-hide
-      |clip(?:-path)?|overflow(?:-[xy])?
-      |(?:m(?:ax|in)-)?(?:height|width)|direction|unicode-bidi|--[\w-]++)\s*+:\s*+([^;]++)""",
+    r""";\s*+(color|font(?:-size|)|background(?:-color|-image|)|display|margin(?:-left|-top|)|line-height
+      |width|height|max-(?:width|height)|min-(?:width|height)|letter-spacing|overflow(?:-[xy]|)
+      |visibility|content-visibility|opacity|filter|zoom|transform|scale|translate|-webkit-text-fill-color
+      |position|left|right|top|bottom|inset|text-indent|mso-hide|clip(?:-path|)|direction|unicode-bidi
+      |--[\w-]++)\s*+:\s*+([^;]++)""",
     re.X,
 )
 _IMPORTANT = re.compile(r"!\s*+important\s*+\Z")
-_UP_TO_BRACE = re.compile(r"([^{}]*+)([{}]|\Z)")
 _SELECTOR = re.compile(r"(?>[^,(\[]++|\([^)]*+\)?|\[[^\]]*+\]?)+")
 _GENERATED = re.compile(r"""content\s*+:\s*+(?:"([^"]*+)|'([^']*+))""")
 _WIDTH = re.compile(r"(min|max)-(?:device-)?(?:width|height)\s*+:([^)]*+)")
@@ -55,16 +46,17 @@ def block(text: str) -> Block:
     return _block(_plain(text))
 
 
-def rules(sheet: str) -> Iterator[Rule]:
-    """In order, with one for each selector of a list. Those meant for another medium are left out."""
+def rules(sheet: str) -> Iterator[tuple[list[str], Block]]:
+    """Each rule's selectors and declarations, in order. Those meant for another medium are left out."""
     # For each open brace: its selectors, none at the top, or None if what is inside does not apply.
     inside: list[list[str] | None] = [[]]
-    for text, brace in _UP_TO_BRACE.findall(_plain(sheet.replace("<!--", " ").replace("-->", " "))):
-        selectors = inside[-1]
-        declarations, _, prelude = text.rpartition(";") if brace == "{" else (text, "", "")
-        if selectors and ":" in declarations and any(found := _of_rule(declarations)):
-            yield from (Rule(selector, found) for selector in selectors)
-        if brace == "{":
+    plain = _plain(sheet.replace("<!--", " ").replace("-->", " "))
+    for text in plain.replace("{", "{}").split("}"):  # Up to each brace, with it if it opens.
+        selectors, opens = inside[-1], text.endswith("{")
+        declarations, _, prelude = text[:-1].rpartition(";") if opens else (text, "", "")
+        if selectors and ":" in declarations and (found := _block(declarations)) != NOTHING:
+            yield selectors, found
+        if opens:
             applies = selectors is not None and len(inside) <= MAX_NESTING
             inside.append(_opened(prelude.strip(), selectors or []) if applies else None)
         elif len(inside) > 1:
@@ -96,7 +88,7 @@ def _opened(prelude: str, outer: list[str]) -> list[str] | None:
         if rule.startswith("@media"):
             return outer if suits_a_screen(rule.removeprefix("@media")) else None
         return outer if rule.startswith(("@supports", "@layer")) and " not" not in rule else None
-    selectors = [selector.strip() for selector in _SELECTOR.findall(prelude)]
+    selectors = [*map(str.strip, _SELECTOR.findall(prelude))]
     if outer:
         parent = f":is({','.join(one[:MAX_VALUE] for one in outer[:MAX_NESTING])})"[:MAX_VALUE]
         return [one.replace("&", parent, 1) if "&" in one else f"{parent} {one}" for one in selectors]
@@ -104,21 +96,14 @@ def _opened(prelude: str, outer: list[str]) -> list[str] | None:
 
 
 def _block(text: str) -> Block:
-    found = _DECLARATION.findall(";" + _unescaped(text).lower())
     usual, important = [], []
-    for name, value in found:
+    for name, value in _DECLARATION.findall(f";{_unescaped(text).lower()}"):
+        name = name[:MAX_VALUE]  # No value has room to name a variable as long as that.
         if "!" in value and (mark := _IMPORTANT.search(value)):
-            important.append((name, _tidy(value[: mark.start()])))
+            important.append(f"{name}:{_tidy(value[: mark.start()])}")
         else:
-            usual.append((name, _tidy(value)))
-    return Block(tuple(usual), tuple(important))
-
-
-def _of_rule(text: str) -> Block:
-    return (_kept_block if len(text) <= MAX_VALUE else _block)(text)
-
-
-_kept_block = lru_cache(maxsize=2048)(_block)  # Sheets that differ still share most of their rules.
+            usual.append(f"{name}:{_tidy(value)}")
+    return tuple(usual), tuple(important)
 
 
 def _tidy(value: str) -> str:
@@ -127,13 +112,16 @@ def _tidy(value: str) -> str:
 
 def _plain(text: str) -> str:
     """Without comments, and with a number for any semicolon or brace that is quoted or escaped."""
+    return _COMMENT_OR_QUOTED.sub(_harmless, text) if _has_comments_or_quotes(text) else text
 
-    def harmless(found: re.Match[str]) -> str:
-        if found[0] in ("\\;", "\\{", "\\}"):
-            return found[0][1].translate(_AS_NUMBERS)
-        return " " if found[0][0] == "/" else found[0].translate(_AS_NUMBERS)
 
-    return _COMMENT_OR_QUOTED.sub(harmless, text) if _has_comments_or_quotes(text) else text
+def _harmless(found: re.Match[str]) -> str:
+    text = found[0]
+    if text[0] == "/":
+        return " "
+    if ";" not in text and "{" not in text and "}" not in text:
+        return text
+    return text.removeprefix("\\").translate(_AS_NUMBERS)
 
 
 def _has_comments_or_quotes(text: str) -> bool:
@@ -141,7 +129,8 @@ def _has_comments_or_quotes(text: str) -> bool:
 
 
 def _unescaped(text: str) -> str:
-    def character(escape: re.Match[str]) -> str:
-        return (escape[2] or chr(min(int(escape[1], 16), 0xD7FF))).translate(_NO_SYNTAX)
+    return _ESCAPE.sub(_character, text) if "\\" in text else text
 
-    return _ESCAPE.sub(character, text) if "\\" in text else text
+
+def _character(escape: re.Match[str]) -> str:
+    return (escape[2] or chr(min(int(escape[1], 16), 0xD7FF))).translate(_NO_SYNTAX)

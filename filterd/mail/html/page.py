@@ -2,31 +2,31 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from turbohtml import Comment, Document, Element, Node, Text, unescape
+from turbohtml import Comment, Document, Element, Node, Text, XPath, unescape
 
 from filterd.mail import direction
 from filterd.mail.html import cascade, css
-from filterd.mail.html.cascade import KEPT_STYLE, NOTHING, Applied, kept_look_of
+from filterd.mail.html.cascade import outcomes, styles
 from filterd.mail.html.effort import Effort, TooCostly
 from filterd.mail.html.look import PAGE, Look
 from filterd.mail.html.trees import trees
 
 MAX_LINKS = 200  # And as many pictures.
 MAX_BASE = 2000
+MAX_COPIED = 50_000  # Characters of text for the library, which copies them at four bytes each.
 
 _TAG = re.compile(r"<style.*?(?:</style>|\Z)|<[^<>]*+(?:>|\Z)", re.I | re.S)
+_INSTRUCTIONS = "template,style,script,base,meta[http-equiv=refresh i]"
 _SPECIAL = {"a", "area", "img", "form", "input"}
 # A width or height of under 5 pixels makes a spacer, or tells the sender that the mail was opened.
-_TINY = re.compile(r"[0-4](?:px)?")
-_SIDES = "width", "height"
+_TINY = {f"{pixels}{unit}" for pixels in range(5) for unit in ("", "px")}
 _BREAK = "\r"  # The parser makes every line end of the source a "\n".
 
 
-class Link(NamedTuple):
-    target: str
-    text: str  # That it is shown as.
+_SINGLE_SPACED = XPath("normalize-space($text)")
+
+Link = tuple[str, str]  # Its target, and the text that it is shown as.
 
 
 @dataclass(slots=True)
@@ -51,11 +51,21 @@ def _without_tags(markup: str) -> str:
     return unescape(_TAG.sub(" ", markup))
 
 
+def _single_spaced(text: str, tree: Document) -> str:
+    if len(text) < MAX_COPIED:
+        # The library is the quicker by far, but knows only the usual spaces. No other is printable.
+        text = str(_SINGLE_SPACED(tree, text=text.replace("\xa0", " ")))
+        if text.isprintable():
+            return text
+    return " ".join(text.split())
+
+
 def _applies(sheet: Element) -> bool:
+    media = sheet.attr("media")
     return (
-        css.suits_a_screen(sheet.attr("media") or "")
+        (not media or css.suits_a_screen(media))
         and (sheet.attr("type") or "text/css").lower() == "text/css"
-        and not any(isinstance(outer, Element) and outer.tag == "template" for outer in sheet.ancestors)
+        and not sheet.closest("template")
     )
 
 
@@ -66,13 +76,13 @@ class _Walk:
         self._page = Page()
         self._seen = [_BREAK]
         self._unseen: list[str] = []
-        self._applied: dict[Element, Applied] = {}
+        self._applied: dict[Element, css.Block] = {}
 
     def page(self) -> Page:
         stretches: list[Document] = []
         for tree in trees(self._source):
             if stretches:  # Reopened formatting can make many elements of each tag.
-                self._effort.spend(12 * len(tree.select("*")))
+                self._effort.spend(12 * cascade.count_elements(tree))
             stretches.append(tree)
         sheets = [sheet for tree in stretches for sheet in self._take_instructions(tree)]
         rules = cascade.sheet_rules(sheets)
@@ -86,15 +96,15 @@ class _Walk:
         visible = "".join(self._seen)
         if direction.OVERRIDE in visible:
             visible = direction.as_shown(visible.replace("\n", " "))
-        page.visible = " ".join(visible.split())
+        page.visible = _single_spaced(visible, tree)
         del page.links[MAX_LINKS:], page.pictures[MAX_LINKS:]
         page.hidden = "".join(self._unseen)
         return page
 
     def _read(self, parent: Node, look: Look) -> None:
         """This loop is most of the cost of HTML mail. The parser keeps a tree to 512 levels."""
-        seen, applied = self._seen, self._applied
-        is_plain = look.is_seen and not look.is_reversed
+        seen, applied, is_plain = self._seen, self._applied, look.is_plain
+        inner: Look | None
         for node in parent:
             if type(node) is Text:
                 if is_plain:
@@ -102,30 +112,36 @@ class _Walk:
                 else:
                     self._read_odd_text(node.data, look)
             elif type(node) is Element:
-                tag, is_empty = node.tag, not len(node)
-                if is_empty and tag not in _SPECIAL and seen[-1][-1:].isspace():
+                tag, children = node.tag, len(node)
+                if not children and seen[-1][-1:].isspace() and tag not in _SPECIAL:
                     continue  # At most it parts two words, and they are parted already.
-                style, own = node.attr("style"), applied.get(node, NOTHING) if applied else NOTHING
-                if style and len(style) >= KEPT_STYLE:
-                    self._effort.spend(len(style))
-                    inner, is_apart = cascade.look_of(look, tag, style, own)
+                inline = node.attr("style")
+                if node in applied:
+                    source: cascade.Source = tag, inline, applied[node]
                 else:
-                    inner, is_apart = kept_look_of(look, tag, style, own)
-                if inner is None:
-                    self._unseen += " ", " ".join(node.strings), " "
-                    continue
+                    source = (tag, inline, None) if inline else tag
+                own = styles.get(source) or cascade.new_style(source, self._effort)
+                if own.is_neutral and is_plain:
+                    inner, is_apart = look, own.is_apart
+                else:
+                    inner, is_apart = outcomes.get((look, own)) or cascade.new_outcome(look, own)
+                    if inner is None:
+                        self._unseen += " ", " ".join(node.strings), " "
+                        continue
+                    if is_apart and not inner.is_seen:
+                        self._unseen.append(" ")
                 if is_apart:
                     seen.append(_BREAK)
-                    if not inner.is_seen:
-                        self._unseen.append(" ")
                 if tag in _SPECIAL:
                     self._read_special(node, tag, inner)
-                elif not is_empty:
+                elif children == 1 and inner.is_plain and type(only := node[0]) is Text:
+                    seen.append(only.data)  # Which spares a call.
+                elif children:
                     self._read(node, inner)
                 if is_apart:
                     seen.append(_BREAK)
-            elif type(node) is Comment and node.data.startswith("[if") and "</xml>" not in node.data:
-                self._unseen.append(f" {_without_tags(node.data.partition('>')[2])} ")  # Outlook shows it.
+            elif type(node) is Comment and (data := node.data).startswith("[if") and "</xml>" not in data:
+                self._unseen.append(f" {_without_tags(data.partition('>')[2])} ")  # Outlook shows it.
 
     def _read_odd_text(self, text: str, look: Look) -> None:
         if look.is_seen:
@@ -139,23 +155,24 @@ class _Walk:
         """An element that holds more than text."""
         page, seen = self._page, self._seen
         texts, pictures = len(seen), len(page.pictures)
-        self._read(element, look)
+        if len(element):
+            self._read(element, look)
         if tag == "a":
             if len(page.links) < MAX_LINKS and (target := self._attribute(element, "href")):
                 text = "".join(seen[texts : texts + 100]).strip()
                 if text or len(page.pictures) > pictures or len(seen) > texts + 100:
-                    page.links.append(Link(target, text[:300]))
+                    page.links.append((target, text[:300]))
         elif tag == "img":
-            if not look.is_invisible and not any(
-                _TINY.fullmatch(element.attr(side) or "") for side in _SIDES
+            if not (
+                look.effects.is_invisible or element.attr("width") in _TINY or element.attr("height") in _TINY
             ):
                 page.pictures.append(self._attribute(element, "src"))
             if text := self._attribute(element, "alt"):
                 self._unseen.append(f" {text} ")
         elif tag == "area":
-            page.links.append(Link(self._attribute(element, "href"), ""))
+            page.links.append((self._attribute(element, "href"), ""))
         elif tag == "form":
-            page.links.append(Link(self._attribute(element, "action"), ""))
+            page.links.append((self._attribute(element, "action"), ""))
             page.traits.add("form")
         elif (kind := self._attribute(element, "type").lower()) != "hidden":
             if kind == "password":
@@ -170,7 +187,7 @@ class _Walk:
     def _take_instructions(self, tree: Document) -> list[str]:
         """Cut out the elements that tell the mail program what to do, and return the style sheets."""
         page, sheets = self._page, []
-        for element in tree.select("template,style,script,base,meta[http-equiv=refresh i]"):
+        for element in tree.select(_INSTRUCTIONS):
             tag = element.tag
             if tag == "style" and _applies(element):
                 sheets.append(element.text)
@@ -180,9 +197,7 @@ class _Walk:
                 page.traits.add("script")
             elif tag == "meta":
                 page.traits.add("refresh")
-                page.links.append(
-                    Link(self._attribute(element, "content").partition("=")[2].strip("'\" "), "")
-                )
+                page.links.append((self._attribute(element, "content").partition("=")[2].strip("'\" "), ""))
             element.extract()
         return sheets
 

@@ -6,6 +6,7 @@ stretches, and each stretch starts by opening again what the one before left ope
 
 import re
 from collections.abc import Iterator
+from io import IncrementalNewlineDecoder
 
 from turbohtml import Comment, Document, Element, escape, parse
 
@@ -41,6 +42,8 @@ def trees(source: str) -> Iterator[Document]:
 
 def _parsed(source: str) -> Document:
     """With `scripting`, what is inside <noscript> stays there. No script is run."""
+    # The parser would make each line end a "\n" itself, but more slowly.
+    source = IncrementalNewlineDecoder(None, translate=True).decode(source, final=True)
     return parse(source, positions=False, scripting=True, allow_declarative_shadow_roots=False)
 
 

@@ -2,7 +2,6 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
 
 from tinycss2 import color4
 
@@ -22,30 +21,29 @@ _SYSTEM_COLORS |= dict.fromkeys(("windowtext", "canvastext", "fieldtext", "butto
 WORDS = re.compile(r"[\w-]++\((?>[^()]++|\([^()]*+\))*\)|[^\s,/()]++")  # Of a value. A call is one word.
 
 
-class Color(NamedTuple):
-    """Each from 0 to 1."""
+class Color:
+    """Each channel is from 0 to 1."""
 
-    red: float
-    green: float
-    blue: float
-    alpha: float = 1.0
+    __slots__ = ("alpha", "blue", "brightness", "green", "red")
 
-    def over(self, ground: "Color", opacity: float = 1.0) -> "Color":
+    def __init__(self, red: float, green: float, blue: float, alpha: float = 1.0) -> None:
+        self.red, self.green, self.blue, self.alpha = red, green, blue, alpha
+        # WCAG's contrast is the ratio of two of these: from 1 for none to 21 for black on white.
+        self.brightness: float = 0.2126 * red**2.2 + 0.7152 * green**2.2 + 0.0722 * blue**2.2 + 0.05
+
+    def over(self, ground: "Color", opacity: float) -> "Color":
         """What shows where this is painted on a solid ground."""
-        alpha = self.alpha * opacity
-        if alpha == 1:
+        own = self.alpha * opacity
+        if own == 1:
             return self
+        if own == 0:
+            return ground
+        under = 1 - own
         return Color(
-            *(own * alpha + under * (1 - alpha) for own, under in zip(self[:3], ground, strict=False))
+            self.red * own + ground.red * under,
+            self.green * own + ground.green * under,
+            self.blue * own + ground.blue * under,
         )
-
-    def contrast(self, other: "Color") -> float:
-        """As WCAG defines it: from 1 for none to 21 for black on white."""
-        ratio = (self._luminance() + 0.05) / (other._luminance() + 0.05)
-        return max(ratio, 1 / ratio)
-
-    def _luminance(self) -> float:
-        return float(0.2126 * self.red**2.2 + 0.7152 * self.green**2.2 + 0.0722 * self.blue**2.2)
 
 
 BLACK, WHITE, CLEAR = Color(0, 0, 0), Color(1, 1, 1), Color(0, 0, 0, 0)
@@ -79,7 +77,7 @@ def _clamped(*channels: float) -> Color:
 @lru_cache(maxsize=4096)
 def length(value: str, font: float = USUAL_FONT, whole: float = WINDOW) -> float | None:
     """In pixels. `whole` is what 100% comes to."""
-    while call := _INNERMOST_CALL.search(value):
+    while "(" in value and (call := _INNERMOST_CALL.search(value)):
         sums = [_sum(argument, font, whole) for argument in call[2].split(",")]
         known = sorted(one for one in sums if one is not None)
         if len(known) < len(sums):
