@@ -22,8 +22,11 @@ _TARGET = re.compile(
 )
 _WITH_SCHEME = re.compile(r"://([^\s/\\?#<>\"']++)")
 _WITH_WWW = re.compile(r"www\.(?<![\w/.@-]www\.)[\w.-]++")
+# A name that a browser leaves as it is. One that ends in a number would be an address.
+_PLAIN = re.compile(r"(?:[a-z0-9-]++\.)++[a-z]++", re.I | re.A)
 _NAME = re.compile(r"[\w.-]{1,100}")
 _NAMED_AS_TEXT = re.compile(r"(?:\w++://)?((?:[\w-]++\.)+[^\W\d_]{2,}+)(?:[/:?#]\S*+)?")
+_NO_TRAITS = frozenset[str]()
 
 
 class Host(NamedTuple):
@@ -42,9 +45,11 @@ def of_target(target: str, base: str = "") -> Host | None:
 def in_text(text: str, most: int) -> list[Host]:
     """Those that a mail program would make links of."""
     authorities = _WITH_SCHEME.findall(text)[:most] + _WITH_WWW.findall(text)[:most]
-    return [
-        host for authority in authorities if (host := _host(authority[-MAX_AUTHORITY:].rstrip(".,;:!)]")))
-    ]
+    hosts = []
+    for authority in authorities:
+        if host := _host(authority[-MAX_AUTHORITY:].rstrip(".,;:!)]")):
+            hosts.append(host)
+    return hosts
 
 
 def named_by(text: str) -> Host | None:
@@ -61,12 +66,14 @@ def named_by(text: str) -> Host | None:
 
 @lru_cache(maxsize=4096)
 def _host(authority: str) -> Host | None:
+    if _PLAIN.fullmatch(authority) and "xn--" not in (name := authority.lower()):
+        return _named(name, _NO_TRAITS)  # The library takes five times as long to say so.
     try:
         url = URL(f"http://{authority}")
     except ValueError:
         # No browser follows it, but a reader may mend it.
         found = _NAME.match(authority.rpartition("@")[2])
-        return Host(name := found[0].lower(), name, frozenset()) if found else None
+        return Host(name := found[0].lower(), name, _NO_TRAITS) if found else None
     name, is_address = url.hostname.rstrip("."), url.host_type != HostType.DEFAULT
     traits = {
         "address": is_address,
@@ -75,5 +82,9 @@ def _host(authority: str) -> Host | None:
         "punycode": "xn--" in name,
         "escapes": "%" in authority,
     }
-    domain = "" if is_address else domains.suffixes().privatesuffix(name) or name
-    return Host(name[-100:], domain[-100:], frozenset(trait for trait, holds in traits.items() if holds))
+    held = frozenset(trait for trait, holds in traits.items() if holds)
+    return Host(name[-100:], "", held) if is_address else _named(name, held)
+
+
+def _named(name: str, traits: frozenset[str]) -> Host:
+    return Host(name[-100:], (domains.suffixes().privatesuffix(name) or name)[-100:], traits)
