@@ -5,7 +5,7 @@ from collections import Counter
 from functools import lru_cache
 
 from filterd.corpus import printable
-from filterd.mail import headers, html, mime
+from filterd.mail import body, headers, mime
 
 _SAMPLE = 1000
 _TITLE = 100
@@ -38,10 +38,8 @@ def title(raw: bytes) -> str:
 def _subject_and_text(raw: bytes) -> tuple[str, str]:
     message = mime.parse(raw)
     subject = next((value for name, value in message.headers if name == b"subject"), b"")
-    texts = (
-        html.render(part.text).visible if part.media_type == "text/html" else part.text
-        for part in message.parts
-    )
+    content = body.read(message)
+    texts = content.shown + content.passed_over + content.offered
     return headers.decode(subject[:_SAMPLE]), next(filter(None, map(str.strip, texts)), "")[:_SAMPLE]
 
 

@@ -57,7 +57,8 @@ def test_a_search_meets_every_condition_and_reads_no_content(open_holder, monkey
 def test_html_is_read_as_text(holder):
     page = mail.part(b"text/html", b"<script>run()</script><p>Hello <b>you</b></p>")
     file = mail.part(b"application/pdf; name=bill.pdf", b"%PDF")
-    one = holder.hold(mail.multipart(mail.part(b"text/plain", b"decoy"), page, file))
+    either = mail.multipart(mail.part(b"text/plain", b"decoy"), page, kind=b"multipart/alternative")
+    one = holder.hold(mail.multipart(either, file))
     assert holder.app.held.text(ADMINISTRATOR, one.id) == "Hello you\n\n[bill.pdf]"
 
 
