@@ -62,6 +62,7 @@ class App:
         self.sync = Sync(parts, self.history, Sweeping(parts, self.filtering), self.correspondence)
         self.maintenance = Maintenance(parts)
         self.overview = Overview(parts)
+        self.publisher = parts.publisher
 
     @classmethod
     @contextmanager
@@ -73,15 +74,22 @@ class App:
                 yield app
                 if parts.writer.head.fields:
                     parts.writer.fold_if_due(parts.writer.head)
+                parts.publisher.leave_file()
             finally:
                 app.stop_upkeep()
 
     def load_model(self) -> None:
         self._parts.local.catch_up()
 
+    def rely_on_publisher(self) -> None:
+        """Leave reading and folding the tables to the daemon's process for that, so long as it can write."""
+        self._parts.local.has_publisher = True
+
     def start_upkeep(self) -> None:
         """From now on, follow the store and write the history on threads of our own."""
         self._parts.upkeep.start()
+        if self._parts.upkeep.fault and (file := self._parts.local.copy.source):
+            self._parts.senders.make_do_with(file)
         self.held_upkeep.start()
         self._parts.senders.follow()
 

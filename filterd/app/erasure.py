@@ -58,7 +58,10 @@ class Erasure:
             history.rewrite(db, page)
             records += len(page)
         Audit(self._parts).erase(actor, user)
-        maintenance.remove_traces(db)
+        try:
+            maintenance.remove_traces(db)
+        finally:
+            self._parts.local.file.remove()
         if not (undone or theirs or records or listed or has_written or user.domain) and "." in user.local:
             raise InputError(f"nothing is stored of the login {user}; for the domain, write @{user}")
         return Erased(undone, records, len(theirs))

@@ -32,7 +32,9 @@ class Maintenance:
         maintenance.backup(self._store(actor), file)
 
     def restore(self, actor: Actor, file: BinaryIO, name: str, replace: bool) -> Restored:
-        return Restored(*resizing.restore(self._store(actor), self._parts.config, file, name, replace))
+        restored = Restored(*resizing.restore(self._store(actor), self._parts.config, file, name, replace))
+        self._parts.local.file.remove()
+        return restored
 
     def count_lessons(self, actor: Actor) -> int:
         """Also in a store whose model cannot be read."""
@@ -40,6 +42,7 @@ class Maintenance:
 
     def reset(self, actor: Actor) -> None:
         maintenance.reset(self._store(actor))
+        self._parts.local.file.remove()
 
     def rebuild(self, actor: Actor) -> int:
         return maintenance.rebuild(self._store(actor))

@@ -1,12 +1,17 @@
 """The model's whole state: the table of counts, and the sums over it that scoring needs."""
 
+import copy
 from collections import Counter
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from filterd.bayes.table import Table
+from filterd.bayes import sparse
+from filterd.bayes.layers import Excerpt, Layered
+from filterd.bayes.table import Arrays, Table, alive
 from filterd.tokens.fields import EVERY_MESSAGE, FIELD_SHIFT, Features, Field
 
 Floats = NDArray[np.float64]
@@ -23,41 +28,95 @@ class Counts:
     def __init__(self, *, histograms: bool) -> None:
         self.labels: list[str] = []
         self.taught: list[str] = []  # The labels that have lessons now, sorted.
-        self.table = Table()
+        self.table: Layered | Excerpt = Layered(Table())
+        self.size = 0  # Features that have a count.
         self.lessons = np.zeros((0, 2), np.int64)  # The counts of the marker, which is not in the table.
         self.totals = np.zeros((len(Field), 0, 2), np.int64)  # The table's sums, by field.
         # How many features have each plain count. Bernoulli sums over these, not over the vocabulary.
         self.histograms: list[Counter[int]] = []
         self._keeps_histograms = histograms
 
+    @classmethod
+    def over(cls, arrays: Arrays, *, histograms: bool) -> Self:
+        """What `arrays` gave. The table's own are used where they lie, and are never written to."""
+        counts = cls(histograms=histograms)
+        counts.labels, counts.size = arrays["labels"].tolist(), arrays["size"].item()
+        counts.lessons, counts.totals = arrays["lessons"].copy(), arrays["totals"].copy()
+        counts.table = Layered(Table.over(arrays))
+        counts.histograms = [
+            _tally(column) if histograms else Counter() for column in arrays["counts"][:, :, PLAIN].T
+        ]
+        counts._note_taught()
+        return counts
+
+    def arrays(self) -> Arrays:
+        return {
+            "labels": np.array(self.labels, np.str_),
+            "size": np.array([self.size]),
+            "lessons": self.lessons,
+            "totals": self.totals,
+            **self.whole_table.merged().arrays(),
+        }
+
+    def copy(self) -> Self:
+        return self._with(self.whole_table.copy())
+
+    def excerpt(self, features: Features, guard: AbstractContextManager[Any]) -> Self:
+        """A copy that holds only the rows that it is asked for, beginning with these. It reads ours under `guard`."""
+
+        def fetch(features: Features) -> NDArray[np.int32]:
+            with guard:
+                return self.table.get(features)
+
+        with guard:
+            return self._with(Excerpt(fetch, len(self.labels), features))
+
+    def _with(self, table: Layered | Excerpt) -> Self:
+        twin = copy.copy(self)
+        twin.table, twin.labels = table, [*self.labels]
+        twin.lessons, twin.totals = self.lessons.copy(), self.totals.copy()
+        twin.histograms = [one.copy() if self._keeps_histograms else one for one in self.histograms]
+        return twin
+
+    @property
+    def whole_table(self) -> Layered:
+        assert isinstance(self.table, Layered), "an excerpt has only some rows"
+        return self.table
+
     def add(self, label: str, features: Features, counts: ArrayLike) -> None:
-        column = self._column(label)
+        column, features = self._column(label), np.asarray(features)
         change = np.empty((len(features), 2), np.int32)
         change[:] = counts
         if has_marker(features):
             self.lessons[column] += change[0]
-            weights = zip(self.labels, self.lessons[:, PLAIN].tolist(), strict=True)
-            self.taught = sorted(label for label, weight in weights if weight > 0)
+            self._note_taught()
             features, change = features[1:], change[1:]
         if not len(features):
             return
-        before = self.table.add(column, features, change)
+        rows = self.table.add(column, features, change)
 
         fields, starts, _ = field_spans(features)
         self.totals[fields, column] += np.add.reduceat(change, starts, dtype=np.int64)
         if self._keeps_histograms:
             histogram = self.histograms[column]
-            histogram.update(_tally(before[:, PLAIN] + change[:, PLAIN]))
-            histogram -= _tally(before[:, PLAIN])
+            histogram.update(_tally(rows[:, column, PLAIN] + change[:, PLAIN]))
+            histogram -= _tally(rows[:, column, PLAIN])
+        self.size -= int(np.count_nonzero(alive(rows)))
+        rows[:, column] += change
+        self.size += int(np.count_nonzero(alive(rows)))
+
+    def _note_taught(self) -> None:
+        weights = zip(self.labels, self.lessons[:, PLAIN].tolist(), strict=True)
+        self.taught = sorted(label for label, weight in weights if weight > 0)
 
     def sides(self, spam_classes: frozenset[str]) -> int:
         """How many of ham and spam have lessons."""
         return len({label in spam_classes for label in self.taught})
 
-    def columns(self) -> dict[str, tuple[Features, NDArray[np.int32]]]:
+    def columns(self) -> dict[str, sparse.Column]:
         columns = {}
         for column, label in enumerate(self.labels):
-            features, counts = self.table.column(column)
+            features, counts = self.whole_table.column(column)
             if self.lessons[column].any():
                 features = np.insert(features, 0, EVERY_MESSAGE)
                 counts = np.insert(counts, 0, self.lessons[column], axis=0)

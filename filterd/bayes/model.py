@@ -1,20 +1,25 @@
 """The model that the rest of filterd talks to."""
 
+import copy
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from filterd.bayes import calibration, portions
+from filterd.bayes import calibration, portions, sparse
 from filterd.bayes.adaptive import Adaptive
 from filterd.bayes.counts import PLAIN, Counts, Floats, Scored, has_marker, unmarked
 from filterd.bayes.personal import Personal
 from filterd.bayes.resemblance import Resemblance
 from filterd.bayes.settings import UNIT, Settings, Weights
+from filterd.bayes.table import Arrays
 from filterd.bayes.textbook import Textbook
-from filterd.tokens.fields import Features
+from filterd.tokens.fields import EVERY_MESSAGE, Features
+
+_MARKER = np.array([EVERY_MESSAGE], np.uint32)
 
 
 class Judgement(NamedTuple):
@@ -28,11 +33,38 @@ class Judgement(NamedTuple):
 class Model:
     """A function of the summed lessons and of nothing else, so any lesson can be undone. Not thread-safe."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, arrays: Arrays | None = None) -> None:
+        """Empty, or on top of another model's `arrays`, which it reads where they lie and never changes."""
         self.settings = settings
-        self.kept_ham = 0  # How many of the lessons are of ham from mailboxes. The caller counts them.
-        self._counts = Counts(histograms=settings.events == "bernoulli")
+        self.kept_ham = 0
+        histograms = (settings.training, settings.events) == ("textbook", "bernoulli")
+        self._counts = Counts.over(arrays, histograms=histograms) if arrays else Counts(histograms=histograms)
         self._view: Adaptive | Textbook | None = None
+
+    def calibrate(self, settings: Settings, kept_ham: int) -> None:
+        """The classes' sides may change. `kept_ham` is how many of the lessons are of ham from mailboxes."""
+        self.kept_ham = kept_ham
+        if settings != self.settings:
+            self.settings, self._view = settings, None
+
+    def arrays(self) -> Arrays:
+        return self._counts.arrays()
+
+    def copy(self) -> "Model":
+        return self._with(self._counts.copy())
+
+    def excerpt(self, messages: Sequence[Features], guard: AbstractContextManager[Any]) -> "Model":
+        """A cheap copy on which to try out lessons, mainly on these messages. It reads this one under `guard`."""
+        return self._with(self._counts.excerpt(sparse.union([_MARKER, *messages]), guard))
+
+    def _with(self, counts: Counts) -> "Model":
+        twin = copy.copy(self)
+        twin._counts, twin._view = counts, None
+        return twin
+
+    def has_room(self, features: int) -> bool:
+        """Whether that many new features can be added in a time that does not grow with the table."""
+        return features <= self._counts.whole_table.room
 
     def add(self, label: str, features: Features, counts: ArrayLike) -> None:
         """Add one (plain, hard) pair to every feature, or an array with a pair for each. Negative unlearns."""
@@ -51,7 +83,7 @@ class Model:
     @property
     def size(self) -> int:
         """The number of known features, without the marker."""
-        return self._counts.table.size
+        return self._counts.size
 
     @property
     def trained(self) -> bool:

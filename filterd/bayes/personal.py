@@ -1,7 +1,7 @@
 """One user's own lessons."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from filterd.bayes import sparse
 from filterd.bayes.counts import field_spans
 from filterd.bayes.settings import Weights
+from filterd.bayes.table import Arrays
 from filterd.tokens.fields import Features, Field
 
 WEIGHT = 2  # In a row, it follows the private plain and hard counts.
@@ -44,6 +45,31 @@ class Personal:
             rows = [(*lesson.private, lesson.weight) for lesson in own]
             personal._columns[label] = sparse.of_lessons([lesson.features for lesson in own], rows)
         return personal
+
+    @classmethod
+    def over(cls, arrays: Arrays) -> Self:
+        """What `arrays` gave, used where it lies."""
+        personal = cls()
+        personal.lessons = arrays["lessons"].item()
+        for name, array in arrays.items():
+            kind, _, label = name.partition(" ")
+            if kind == "features":
+                personal._columns[label] = array, arrays[f"counts {label}"]
+            elif kind == "private":
+                personal.private[label] = array
+        return personal
+
+    def arrays(self) -> Arrays:
+        found: dict[str, NDArray[Any]] = {"lessons": np.array([self.lessons])}
+        for label, (features, counts) in self._columns.items():
+            found |= {f"features {label}": features, f"counts {label}": counts}
+        return found | {f"private {label}": sums for label, sums in self.private.items()}
+
+    def copy(self) -> Self:
+        """It costs next to nothing, since no array is ever changed in place."""
+        twin = type(self)()
+        twin.lessons, twin._columns, twin.private = self.lessons, {**self._columns}, {**self.private}
+        return twin
 
     def add(self, lesson: PersonalLesson, sign: int = 1) -> None:
         """With a sign of -1, take it back."""

@@ -12,8 +12,16 @@ Column = tuple[Features, NDArray[np.int32]]
 
 def of_lessons(features: Sequence[Features], rows: ArrayLike) -> Column:
     """The sum of lessons, each of which adds its one row to all its features."""
+    if len(features) == 1:
+        return np.asarray(features[0]), np.array(rows, np.int32).repeat(len(features[0]), axis=0)
     lesson_of = np.arange(len(features), dtype=np.uint32).repeat([len(own) for own in features])
     return _summed(np.concatenate(features), lesson_of, np.array(rows, np.int32))
+
+
+def union(features: Sequence[Features]) -> Features:
+    found = np.concatenate(features)
+    found.sort()
+    return found[np.append(True, found[1:] != found[:-1])] if len(found) else found
 
 
 def summed(features: Features, counts: NDArray[np.int32]) -> Column:
@@ -46,8 +54,8 @@ def rows_of(column: Column, features: Features) -> NDArray[np.int32]:
 
 
 def with_lesson(column: Column, features: Features, row: NDArray[np.int32]) -> Column:
-    """Add one row to these features, without sorting the column again. Its arrays may be reused."""
-    keys, counts = column
+    """A new column, with one row added to these features. It is not sorted again."""
+    keys, counts = column[0], column[1].copy()
     places = keys.searchsorted(features)
     known = keys.take(places, mode="clip") == features
     counts[touched := places[known]] += row

@@ -20,14 +20,14 @@ class Textbook:
     """
 
     def __init__(self, counts: Counts, settings: Settings) -> None:
-        self._table = counts.table
+        self._table, self._size = counts.table, counts.size
         self._alpha = alpha = LAPLACE if settings.alpha is None else settings.alpha
         self._bernoulli = settings.events == "bernoulli"
         self.labels = counts.taught
         self._columns = [counts.labels.index(label) for label in self.labels]
         self._spam = np.array([label in settings.spam_classes for label in self.labels])
         self._lessons = counts.lessons[self._columns, PLAIN] / UNIT
-        self._mass = counts.totals[:, self._columns, PLAIN].sum(axis=0) / UNIT + alpha * self._table.size
+        self._mass = counts.totals[:, self._columns, PLAIN].sum(axis=0) / UNIT + alpha * self._size
         self._base = np.log(self._lessons / self._lessons.sum())
         if self._bernoulli:
             self._base += [
@@ -67,6 +67,6 @@ class Textbook:
     def _all_absent(self, histogram: Counter[int], lessons: float) -> float:
         """The log-likelihood of a message that has none of the known features."""
         seen = np.array([0, *histogram]) / UNIT
-        times = np.array([self._table.size - histogram.total(), *histogram.values()])
+        times = np.array([self._size - histogram.total(), *histogram.values()])
         absent = (np.maximum(lessons - seen, 0) + self._alpha) / (lessons + 2 * self._alpha)
         return float(times @ np.log(absent))

@@ -1,4 +1,4 @@
-"""Start the workers and the console, replace those that die or hang, reload on SIGHUP and drain on SIGTERM."""
+"""Start the daemon's processes, replace those that die or hang, reload on SIGHUP and drain on SIGTERM."""
 
 import dataclasses
 import gc
@@ -10,6 +10,7 @@ import socket
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any
 
 import uvloop
@@ -17,7 +18,7 @@ import uvloop
 from filterd import __version__
 from filterd.config import Config, alias_files
 from filterd.console.checkup import Examine
-from filterd.daemon import sockets, worker
+from filterd.daemon import publisher, sockets, worker
 from filterd.daemon.notify import notify
 from filterd.delivery.choice import destination
 from filterd.errors import FilterdError
@@ -31,7 +32,7 @@ from filterd.telemetry.cells import Gauge, Metric, board
 SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD}
 HUNG_SECONDS = 60
 RESTART_SECONDS = 0.5
-CONSOLE_RESTART_SECONDS = 3  # One that keeps failing must not take a core from the mail.
+AIDE_RESTART_SECONDS = 3  # One that keeps failing must not take a core from the mail.
 RELOADED = {
     "tag_at",
     "reject_at",
@@ -43,6 +44,8 @@ RELOADED = {
     "rules",
     "observe",
 }
+
+Work = Callable[[socket.socket], Coroutine[Any, Any, None]]
 
 
 @dataclasses.dataclass
@@ -56,13 +59,20 @@ class Slot:
 
 
 @dataclasses.dataclass
-class Console:
+class Aide:
+    """A process that handles no mail."""
+
+    name: str
     slot: Slot
-    examine: Examine
-    print_link: bool
     heartbeat: "memoryview[float]" = dataclasses.field(
         default_factory=lambda: memoryview(mmap.mmap(-1, 8)).cast("d")
     )
+
+
+@dataclasses.dataclass(kw_only=True)
+class Console(Aide):
+    examine: Examine
+    print_link: bool
 
 
 def serve(config: Config, reread: Callable[[], Config], examine: Examine, print_link: bool = False) -> None:
@@ -91,7 +101,8 @@ def serve(config: Config, reread: Callable[[], Config], examine: Examine, print_
         kit.tokenizer.preload()
         console = None
         if endpoint := endpoints.pop("console", None):
-            console = Console(Slot({"console": sockets.bind("console", endpoint, 1)[0]}), examine, print_link)
+            slot = Slot({"console": sockets.bind("console", endpoint, 1)[0]})
+            console = Console("console", slot, examine=examine, print_link=print_link)
         bound = {name: sockets.bind(name, endpoint, count) for name, endpoint in endpoints.items()}
         board.share(count)
         kit.dealer = Dealer([*bound], count)
@@ -107,21 +118,26 @@ class Supervisor:
         self, kit: worker.Kit, workers: list[Slot], console: Console | None, reread: Callable[[], Config]
     ) -> None:
         self._kit, self._workers, self._console, self._reread = kit, workers, console, reread
-        self._slots = [*workers, console.slot] if console else workers
+        self._publisher = Aide("publisher", Slot({}))
+        self._slots = [*workers, self._publisher.slot, *([console.slot] if console else [])]
 
     def run(self) -> None:
-        announced = False
+        announced, started = False, time.monotonic()
         while True:
-            for number, slot in enumerate(self._workers):
-                self._tend(number, slot)
+            self._tend_aide(self._publisher, self._run_publisher)
+            # Workers wait for its file, where each would otherwise read the tables for itself.
+            if self._publisher.heartbeat[0] or time.monotonic() - started > AIDE_RESTART_SECONDS:
+                for number, slot in enumerate(self._workers):
+                    self._tend(number, slot)
             if not announced and worker.all_are_ready():
                 announced = True
                 bound = self._slots[0].listeners | self._slots[-1].listeners
                 where = {name: sockets.endpoint_of(sock) for name, sock in bound.items()}
                 log.event("ready", **where, relay=self._kit.config.relay)
                 notify("READY=1")
-            if announced and self._console:  # Mail comes first.
-                self._tend_console(self._console)
+            if announced and (console := self._console):  # Mail comes first.
+                self._tend_aide(console, partial(self._run_console, console))
+                console.print_link = False
             if metrics.workers.value():
                 notify("WATCHDOG=1")
             self._revive_store()
@@ -146,20 +162,22 @@ class Supervisor:
         if slot.pid and 0 < metrics.workers.by_worker()[number] < time.monotonic() - HUNG_SECONDS:
             os.kill(slot.pid, signal.SIGKILL)
         if not slot.pid and time.monotonic() - slot.started > RESTART_SECONDS:
-            self._spawn(slot, number, lambda channel: worker.work(self._kit, number, slot.listeners, channel))
+            self._spawn("worker", slot, number, partial(worker.work, self._kit, number, slot.listeners))
 
-    def _tend_console(self, console: Console) -> None:
-        slot = console.slot
+    def _tend_aide(self, aide: Aide, work: Work) -> None:
+        slot = aide.slot
         if slot.pid and (ended := os.waitpid(slot.pid, os.WNOHANG))[0]:
             status = os.waitstatus_to_exitcode(ended[1])
-            log.event("error: the console ended; replacing it", pid=slot.pid, status=status)
+            log.event(f"error: the {aide.name} ended; replacing it", pid=slot.pid, status=status)
             slot.pid = 0
-        if slot.pid and max(console.heartbeat[0], slot.started) < time.monotonic() - HUNG_SECONDS:
+        if slot.pid and max(aide.heartbeat[0], slot.started) < time.monotonic() - HUNG_SECONDS:
             os.kill(slot.pid, signal.SIGKILL)
-        if not slot.pid and time.monotonic() - slot.started > CONSOLE_RESTART_SECONDS:
+        if not slot.pid and time.monotonic() - slot.started > AIDE_RESTART_SECONDS:
             # It shares our row of the metrics, in which it counts other things than we do.
-            self._spawn(slot, -1, lambda channel: self._run_console(console, channel))
-            console.print_link = False
+            self._spawn(aide.name, slot, -1, work)
+
+    async def _run_publisher(self, channel: socket.socket) -> None:
+        await publisher.work(self._kit, channel, self._publisher.heartbeat)
 
     async def _run_console(self, console: Console, channel: socket.socket) -> None:
         # Only this process pays for the web framework.
@@ -168,9 +186,7 @@ class Supervisor:
         listener = console.slot.listeners["console"]
         await work(self._kit, listener, channel, console.heartbeat, console.examine, console.print_link)
 
-    def _spawn(
-        self, slot: Slot, row: int, work: Callable[[socket.socket], Coroutine[Any, Any, None]]
-    ) -> None:
+    def _spawn(self, name: str, slot: Slot, row: int, work: Work) -> None:
         if slot.channel:
             slot.channel.close()
         slot.channel, theirs = socket.socketpair()
@@ -189,7 +205,7 @@ class Supervisor:
             signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
             uvloop.run(work(theirs))
         except BaseException as error:
-            log.bug("console" if "console" in slot.listeners else "worker", error)
+            log.bug(name, error)
         finally:
             os._exit(1)
 

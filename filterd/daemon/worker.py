@@ -91,6 +91,7 @@ async def work(kit: Kit, number: int, sockets: dict[str, socket.socket], supervi
 def new_app(kit: Kit) -> App:
     app = App(Parts(kit.config, connect(kit.config, kit.embedded), kit.tokenizer))
     app.apply(kit.policy)
+    app.rely_on_publisher()
     return app
 
 

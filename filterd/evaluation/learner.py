@@ -47,7 +47,8 @@ class Learner:
         self._items.setdefault(message.identity, message.item)
         self._run.teach(label, Sample(message.identity, message.features))
 
-    def personal(self, user: str) -> None:
+    @property
+    def personal(self) -> None:
         return None
 
     def lesson(self, identity: str, reporter: Reporter) -> Lesson | None:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from filterd.errors import TemporaryError
 from filterd.mail import identity, outlook, stamp, wrapper
+from filterd.mail.headers import Head
 from filterd.mail.proof import prove
 from filterd.store.lesson import Features
 from filterd.tokens import Tokenizer
@@ -41,12 +42,14 @@ class Sampler(NamedTuple):
     believed: Collection[str]  # authserv_ids
 
     def samples(self, raws: Sequence[bytes]) -> list[Sample]:
-        raws = [as_taught(raw, self.subject_tag) for raw in raws]
+        heads = [Head(as_taught(raw, self.subject_tag)) for raw in raws]
         return [
             Sample(
-                identity.identity(raw), one.features, prove(raw, self.believed).party if self.believed else ""
+                identity.identity(head),
+                one.features,
+                prove(head, self.believed).party if self.believed else "",
             )
-            for raw, one in zip(raws, self.tokenizer.read(raws), strict=True)
+            for head, one in zip(heads, self.tokenizer.read(heads), strict=True)
         ]
 
 

@@ -9,6 +9,7 @@ from filterd.store import maintenance
 from filterd.store.connection import Connection, without_secrets
 from filterd.store.embedded.server import Embedded
 from filterd.store.head import read_head
+from filterd.store.model_file import ModelFile
 from filterd.telemetry import log
 
 
@@ -21,6 +22,10 @@ def describe(config: Config) -> str:
 def connect(config: Config, embedded: Embedded | None) -> Connection:
     url, password = (embedded.url, None) if embedded else (config.redis or "", config.redis_password)
     return Connection(url, config.redis_prefix, password, config.redis_timeout, embedded)
+
+
+def model_file(config: Config) -> ModelFile:
+    return ModelFile(config.state_folder, f"{config.redis or ''} {config.redis_prefix}")
 
 
 @contextmanager

@@ -8,13 +8,13 @@ from dataclasses import replace
 from filterd.bayes import Model, Personal
 from filterd.config import Config
 from filterd.errors import InputError, TemporaryError
-from filterd.learning.campaigns import RecentReports
+from filterd.learning.draft import Draft, Trial
 from filterd.learning.evidence import Evidence
 from filterd.learning.local_model import LocalModel
 from filterd.learning.samples import Sample
 from filterd.learning.selection import Selection
 from filterd.learning.teaching_rules import ADMINISTRATOR, GUESSER, Clock, Reporter, Result, TeachingRun
-from filterd.learning.writer import Draft, Writer
+from filterd.learning.writer import Writer
 from filterd.store import lessons, mailbox_notes
 from filterd.store.connection import Connection
 from filterd.store.lesson import Lesson, Source
@@ -30,18 +30,19 @@ NOT_A_USER = "the user must be a mail address or a login name"
 class _StoreBook:
     """The stored lessons on the messages of one change, and the draft of that change."""
 
-    def __init__(self, local: LocalModel, draft: Draft, stored: Iterable[Lesson]) -> None:
-        self._local, self._draft = local, draft
+    def __init__(self, local: LocalModel, draft: Draft, trial: Trial, stored: Iterable[Lesson]) -> None:
+        self._local, self._draft, self._trial = local, draft, trial
         self._stored: dict[str, dict[str, Lesson]] = {}  # by message, then by reporter
         for lesson in stored:
             self._stored.setdefault(lesson.identity, {})[lesson.reporter] = lesson
 
     @property
     def model(self) -> Model:
-        return self._local.model
+        return self._trial.model
 
-    def personal(self, user: str) -> Personal | None:
-        return self._local.personal.get(user)
+    @property
+    def personal(self) -> Personal | None:
+        return self._trial.personal
 
     def lesson(self, identity: str, reporter: Reporter) -> Lesson | None:
         about = self._stored.get(identity, {})
@@ -71,7 +72,6 @@ class Teacher:
     def __init__(self, db: Connection, local: LocalModel, writer: Writer, config: Config) -> None:
         self._db, self._local, self._writer, self._config = db, local, writer, config
         self._clock = Clock()
-        self.recent = RecentReports(db)
 
     def learn(
         self, taught: Sequence[tuple[str, Sample]], reporter: Reporter, batch: str = "", weight: float = 1.0
@@ -90,9 +90,7 @@ class Teacher:
                 )
             if reporter.source is Source.USER:
                 run.spare = (AGREED_QUOTAS - 1) * self._config.user_quota
-                self._local.load_personal(reporter.name)
-            with draft.writing():
-                return self._local.in_turns(lambda one: run.teach(*one), taught)
+            return [run.teach(*one) for one in taught]
 
         return self._writer.change(plan)
 
@@ -107,18 +105,22 @@ class Teacher:
             run = self._run(draft, [sample for _, sample in found], reporter, batch)
             run.quota = self._quota_left(draft, reporter, {evidence.label: quota for evidence, _ in found})
             run.spare = int(quota * KEPT_FOR_NEWS)
-            with draft.writing():
-                return self._local.in_turns(lambda one: run.weigh_evidence(*one), found)
+            return [run.weigh_evidence(*one) for one in found]
 
         return self._writer.change(plan)
 
     def _run(self, draft: Draft, samples: list[Sample], reporter: Reporter, batch: str) -> TeachingRun:
-        book = _StoreBook(
-            self._local, draft, lessons.about(self._db, [sample.identity for sample in samples])
-        )
+        local = self._local
+        stored, change_id = lessons.about_as_of(self._db, [sample.identity for sample in samples])
+        if change_id != local.position.change_id:
+            local.catch_up()  # A lesson cannot be taken out of a model that has yet to get it.
+        if reporter.source is Source.USER:
+            local.load_personal(reporter.name)
+        trial = Trial(local, draft, [sample.features for sample in samples], reporter.name)
+        book = _StoreBook(local, draft, trial, stored)
         run = TeachingRun(book, self._clock, reporter, batch, tag_at=self._config.tag_at)
         if reporter.source in (Source.USER, Source.MAILBOX):
-            run.reports = self.recent.read([Source.USER], self._config.labels)
+            run.reports = local.recent.read([Source.USER], self._config.labels)
         return run
 
     def _admit(self, reporter: Reporter) -> None:
@@ -170,8 +172,7 @@ class Teacher:
                     lesson for lesson in found if user_of(reporter.name).covers(user_of(lesson.reporter))
                 ]
             self._keep_away(found)
-            with draft.writing():
-                draft.remove(*found)
+            draft.remove(*found)
             known = {lesson.identity for lesson in found}
             return [Result.FORGOTTEN if identity in known else Result.UNKNOWN for identity in identities]
 
@@ -183,15 +184,12 @@ class Teacher:
         def plan(draft: Draft) -> int:
             found = [lesson for lesson in lessons.get(self._db, keys).values() if chosen.touches(lesson)]
             self._keep_away(lesson for lesson in found if chosen.has(lesson, lesson.now))
-            with draft.writing():
-                for lesson in found:
-                    draft.remove(lesson)
-                    if kept := chosen.leaves(lesson):
-                        draft.add(
-                            replace(
-                                lesson, now=kept[-1], earlier=tuple(kept[:-1]), revision=lessons.random_id()
-                            )
-                        )
+            for lesson in found:
+                draft.remove(lesson)
+                if kept := chosen.leaves(lesson):
+                    draft.add(
+                        replace(lesson, now=kept[-1], earlier=tuple(kept[:-1]), revision=lessons.random_id())
+                    )
             return len(found)
 
         return self._writer.change(plan)

@@ -11,7 +11,7 @@ import numpy as np
 from filterd.bayes import UNIT, Model, Personal, Weights
 from filterd.learning import agreement
 from filterd.learning.agreement import Votes
-from filterd.learning.campaigns import Report, Reports
+from filterd.learning.campaigns import Reports
 from filterd.learning.evidence import Evidence
 from filterd.learning.samples import Sample
 from filterd.store.lesson import Lesson, Source, Teaching
@@ -48,7 +48,9 @@ class Book(Protocol):
     @property
     def model(self) -> Model: ...
 
-    def personal(self, user: str) -> Personal | None: ...
+    @property
+    def personal(self) -> Personal | None:
+        """The reporter's own model."""
 
     def lesson(self, identity: str, reporter: Reporter) -> Lesson | None:
         """The one that this reporter's word on that message would replace."""
@@ -126,13 +128,13 @@ class TeachingRun:
             lesson := Lesson(sample.identity, reporter.name, features, now, earlier, sender=sample.sender)
         )
         if reporter.source is Source.USER:
-            self.reports.add(Report.of(lesson))
+            self.reports.add(lesson)
         return Result.RELABELLED if old and was is None else Result.LEARNED
 
     def _report(self, label: str, sample: Sample, was: float | None) -> Teaching:
         """It counts in full for its reporter, who alone gets what the shared counts leave out."""
         model, features = self.book.model, sample.features
-        own = self.book.personal(self.reporter.name) or Personal()
+        own = self.book.personal or Personal()
         votes = Votes.among(self.reports.like(features), self.reporter.name, model.settings.sign(label) > 0)
         weights = NOTHING
         if self._has_room(label, self.spare if votes.users >= agreement.DECISIVE else 0):

@@ -34,6 +34,9 @@ class Upkeep:
         """Returns after one try at loading the model. If that failed, the threads keep trying."""
         self._local.is_followed = True
         self._follow_once()
+        if not self._local.loaded:
+            self._local.make_do_with_file()
+            self._publish()
         self._threads = [
             threading.Thread(target=self._follow, name="follow", daemon=True),
             threading.Thread(
@@ -127,7 +130,8 @@ class Upkeep:
 
     def _tidy(self) -> None:
         self._recorder.expire()
-        self._writer.fold_if_due(self._local.head)
+        if not self._local.has_publisher:
+            self._writer.fold_if_due(self._local.head)
         replicas.look(self._db)
         used, most = redis_admin.memory(self._db)
         metrics.redis_used.set(used)

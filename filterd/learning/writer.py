@@ -1,56 +1,26 @@
-"""Put a change into the store and this process's copy together, and keep the store inside its budget."""
+"""Put a change into the store, then into this process's copy, and keep the store inside its budget."""
 
 import random
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TypeVar
 
 from filterd.config import Config
 from filterd.errors import TemporaryError
 from filterd.learning import budget
+from filterd.learning.draft import Draft
 from filterd.learning.local_model import LocalModel
 from filterd.learning.shared_settings import Terms
 from filterd.store import history, lessons, replicas, tables
 from filterd.store.connection import Connection, StoreFull
 from filterd.store.head import TERMS, Head, read_head
-from filterd.store.lesson import Lesson, Step, removals
 from filterd.telemetry import metrics
 
 T = TypeVar("T")
 
 ATTEMPTS = 30
 RECORDS_SHED = 2 << 20
-
-
-class Draft:
-    """A change being planned. Its steps are in the copy at once, so that each is weighed after the last."""
-
-    def __init__(self, local: LocalModel) -> None:
-        self._local = local
-        self.change_id = lessons.random_id()
-        self.epoch = local.position.epoch
-        self.steps: list[Step] = []
-        self.rate: tuple[str, int] | None = None
-        self.ceilings: list[tuple[lessons.Span, int]] = []
-
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Read from the store before this, and call `add` and `remove` inside it."""
-        with self._local.running_ahead(self.change_id) as self.steps:
-            yield
-
-    def add(self, lesson: Lesson) -> None:
-        self._step(Step(1, lesson))
-
-    def remove(self, *old: Lesson) -> None:
-        self._local.in_turns(self._step, removals(old))
-
-    def _step(self, step: Step) -> None:
-        with self._local.lock:
-            self._local.apply(step)
-        self.steps.append(step)
 
 
 class Writer:
@@ -83,11 +53,12 @@ class Writer:
             if is_fresh := attempt > 0 or needs_head or not (self._local.is_followed and self._local.loaded):
                 self._local.catch_up()
             self.head = self._local.head
-            draft, stored = Draft(self._local), False
+            draft = Draft(self._local)
             try:
                 result = plan(draft)
                 if draft.steps:
-                    self.head, stored = self._commit(draft, self.head), True
+                    self.head = self._commit(draft, self.head)
+                    self._local.note_stored(draft.steps, self.head)
                     return result
                 if not is_fresh:
                     self._local.catch_up()  # "Nothing to do" is no answer from a store that was lost.
@@ -97,11 +68,6 @@ class Writer:
                     return result
             except lessons.Conflict:
                 pass
-            finally:
-                if stored:
-                    self._local.note_stored(draft.change_id, self.head)
-                else:
-                    self._local.fall_back(draft.change_id)
             time.sleep(random.uniform(0, 0.002 * attempt))
         raise TemporaryError("others keep changing the same lessons; try again later")
 
@@ -112,9 +78,7 @@ class Writer:
         if not any(sign > 0 for sign, _ in draft.steps):
             fields.pop("model", None)  # Taking a lesson out says nothing of how the rest were taught.
         with replicas.confirmed(self._db) as db:
-            return lessons.commit(
-                db, draft.epoch, draft.steps, draft.change_id, draft.rate, draft.ceilings, seen, fields
-            )
+            return lessons.commit(db, draft.epoch, draft.steps, draft.rate, draft.ceilings, seen, fields)
 
     def limit(self, head: Head) -> int:
         return budget.total(self.terms.settled(head))
@@ -144,8 +108,7 @@ class Writer:
     def _plan_eviction(self, draft: Draft) -> int:
         over = (share for share in self.shares(self._local.head) if share.used > share.allowed)
         doomed = [lesson for share in over for lesson in budget.first_to_go(self._db, share)]
-        with draft.writing():
-            draft.remove(*doomed)
+        draft.remove(*doomed)
         return len(doomed)
 
     def _make_room(self) -> None:

@@ -3,10 +3,15 @@
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
+
+from numpy.typing import NDArray
 
 from filterd.errors import FilterdError
 from filterd.store import senders
 from filterd.store.connection import Connection
+from filterd.store.model_file import Contents
+from filterd.store.packing import Directory
 from filterd.store.senders import Table
 from filterd.telemetry import log
 
@@ -37,6 +42,25 @@ class LocalTables:
         self._is_followed = True
         self.refresh()
         threading.Thread(target=self._poll, name="senders", daemon=True).start()
+
+    def make_do_with(self, file: Contents) -> None:
+        """For a start without the store, so that a sender who is allowed is not refused meanwhile."""
+        for table in Table:
+            for field, value in Directory(file.arrays, table).items():
+                self._set(self._tables[table], field, bytes(value))
+
+    def differ_from(self, file: Contents) -> bool:
+        return bool(file.about["notice"] != senders.last_notice(self._db))
+
+    def to_file(self, last: Contents | None) -> Contents:
+        """The tables as Redis has them now."""
+        if last and not self.differ_from(last):
+            kept = {name: array for name, array in last.arrays.items() if name.split()[0] in [*Table]}
+            return Contents({"notice": last.about["notice"]}, kept)
+        notice, arrays = senders.last_notice(self._db), dict[str, NDArray[Any]]()
+        for table in Table:
+            arrays |= Directory.arrays(self._read(table), table)
+        return Contents({"notice": notice}, arrays)
 
     def stop(self) -> None:
         self._stopping.set()

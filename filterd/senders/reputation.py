@@ -1,13 +1,15 @@
 """What users have done with each proven sender's mail. It is read off the lessons, so undo and erase reach it."""
 
+import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from filterd.mail import lookalike_domains
 from filterd.mail.aliases import Aliases
 from filterd.store.lesson import Source, Step
 from filterd.store.lessons import Vote, vote_of
+from filterd.store.packing import Bytes
 
 MOST_CREDIT, MOST_BLAME = 15.0, 5.0
 POINTS_PER_USER = 4.0
@@ -16,6 +18,7 @@ SPAM_OUTWEIGHS = 2.0  # A sender that some users want and others report is left 
 WEAK = 0.5  # What it counts that a user kept mail, beside a report.
 ADMINISTRATOR_USERS = 3  # The most users that the administrator's lessons stand for.
 
+_VOTES, _ALIKE = "votes ", "alike "  # How the keys in the file begin.
 _REPORTS = (Source.USER, Source.TRAP, Source.ADMINISTRATOR)
 
 
@@ -29,8 +32,11 @@ class _Standing(NamedTuple):
 class Reputation:
     """Not thread-safe: the model's lock covers it. Applying a step twice is harmless."""
 
-    def __init__(self, aliases: Aliases, votes: Iterable[Vote] = ()) -> None:
-        self._aliases = aliases
+    def __init__(
+        self, aliases: Aliases, votes: Iterable[Vote] = (), filed: Mapping[str, Bytes] | None = None
+    ) -> None:
+        """`filed` is what `to_file` gave. A sender's part of it is read when that sender is first met."""
+        self._aliases, self._filed = aliases, filed or {}
         self._votes: dict[str, dict[str, Vote]] = {}  # by sender, then by lesson
         self._alike: dict[str, set[str]] = {}  # senders by skeleton
         self._standings: dict[str, _Standing] = {}
@@ -38,7 +44,14 @@ class Reputation:
             self._add(vote)
 
     def __bool__(self) -> bool:
-        return bool(self._votes)
+        """Whether any sender may have a record."""
+        return bool(self._votes or self._filed)
+
+    def to_file(self) -> dict[str, Bytes]:
+        votes = {_VOTES + sender: [*own.values()] for sender, own in self._votes.items()}
+        changed = votes | {_ALIKE + skeleton: sorted(senders) for skeleton, senders in self._alike.items()}
+        found = {key: data for key, data in self._filed.items() if key not in changed}
+        return found | {key: json.dumps(rows).encode() for key, rows in changed.items() if rows}
 
     def apply(self, step: Step) -> None:
         if not (vote := vote_of(step.lesson)):
@@ -46,11 +59,8 @@ class Reputation:
         self._standings.pop(vote.sender, None)
         if step.sign > 0:
             self._add(vote)
-        elif (own := self._votes.get(vote.sender, {})).pop(vote.key, None) and not own:
-            del self._votes[vote.sender]
-            (alike := self._alike[lookalike_domains.skeleton(vote.sender)]).discard(vote.sender)
-            if not alike:
-                del self._alike[lookalike_domains.skeleton(vote.sender)]
+        elif (own := self._votes_on(vote.sender)).pop(vote.key, None) and not own:
+            self._senders_like(lookalike_domains.skeleton(vote.sender)).discard(vote.sender)
 
     def points(self, sender: str, user: str) -> float:
         """For that user, their own last word outweighs everyone else's."""
@@ -71,18 +81,30 @@ class Reputation:
 
     def has_twin(self, skeleton: str, user: str) -> bool:
         """Whether a sender in good standing has a name like this."""
-        twins = self._alike.get(skeleton, ())
+        twins = self._senders_like(skeleton)
         return any(self.is_trusted(twin, user) for twin in twins)
 
     def _add(self, vote: Vote) -> None:
-        self._votes.setdefault(vote.sender, {})[vote.key] = vote
-        self._alike.setdefault(lookalike_domains.skeleton(vote.sender), set()).add(vote.sender)
+        skeleton = lookalike_domains.skeleton(vote.sender)
+        self._votes.setdefault(vote.sender, self._votes_on(vote.sender))[vote.key] = vote
+        self._alike.setdefault(skeleton, self._senders_like(skeleton)).add(vote.sender)
+
+    def _votes_on(self, sender: str) -> dict[str, Vote]:
+        if sender not in self._votes and (data := self._filed.get(_VOTES + sender)):
+            votes = (Vote(name, Source(source), *rest) for name, source, *rest in json.loads(bytes(data)))
+            self._votes[sender] = {vote.key: vote for vote in votes}
+        return self._votes.get(sender, {})
+
+    def _senders_like(self, skeleton: str) -> set[str]:
+        if skeleton not in self._alike and (data := self._filed.get(_ALIKE + skeleton)):
+            self._alike[skeleton] = set(json.loads(bytes(data)))
+        return self._alike.get(skeleton, set())
 
     def _standing(self, sender: str) -> _Standing:
-        if sender not in self._votes:
-            return _NONE
         if sender not in self._standings:
-            self._standings[sender] = self._tally(self._votes[sender].values())
+            if not self or not (votes := self._votes_on(sender)):
+                return _NONE
+            self._standings[sender] = self._tally(votes.values())
         return self._standings[sender]
 
     def _tally(self, votes: Iterable[Vote]) -> _Standing:

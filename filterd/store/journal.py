@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from filterd.store.connection import Connection
-from filterd.store.head import Head, Position
+from filterd.store.head import Head, Position, read_head
 from filterd.store.lesson import Step, decode_steps
 
 PAGE_BYTES = 4 << 20
@@ -23,9 +23,11 @@ class Change(NamedTuple):
         return decode_steps(self.data)
 
 
-def read(db: Connection, after: Position) -> tuple[Head, list[Change]]:
+def read(db: Connection, after: Position | None, size: int = PAGE_BYTES) -> tuple[Head, list[Change]]:
     """The head, and a page of what follows `after`. The page is empty if nothing does."""
-    meta, entries = db.run("read", after.change + 1, PAGE_BYTES)
+    if after is None:
+        return read_head(db), []
+    meta, entries = db.run("read", after.change + 1, size)
     head, changes = Head.parse(meta), []
     for number, (previous, change_id, data) in enumerate(entries, after.change + 1):
         if previous.decode() != after.change_id:
@@ -45,6 +47,11 @@ def since(db: Connection, position: Position) -> Iterator[Change]:
             return
         if not changes:
             raise Gap
+
+
+def leads_from(db: Connection, position: Position) -> bool:
+    head, changes = read(db, position, 1)
+    return bool(changes) or head.position.change_id == position.change_id
 
 
 def wait(db: Connection, after: Position, seconds: float) -> None:

@@ -110,7 +110,6 @@ def commit(
     db: Connection,
     epoch: str,
     steps: Sequence[Step],
-    change_id: str = "",
     rate: tuple[str, int] | None = None,
     ceilings: Sequence[tuple[Span, int]] = (),
     terms: dict[str, str] | None = None,
@@ -137,7 +136,7 @@ def commit(
         "readable": FORMAT,
         "format": FORMAT if any(map(_is_past_format_1, steps)) else 1,
         "epoch": epoch,
-        "change_id": change_id or random_id(),
+        "change_id": random_id(),
         "expected": expected,
         "terms": terms or {},
         "fields": fields or {},
@@ -200,7 +199,13 @@ def get(db: Connection, keys: Sequence[str]) -> dict[str, Lesson]:
 
 def about(db: Connection, identities: Sequence[str]) -> list[Lesson]:
     """Everyone's lessons on these messages."""
-    return _decoded(db.run("about", *dict.fromkeys(identities)))
+    return about_as_of(db, identities)[0]
+
+
+def about_as_of(db: Connection, identities: Sequence[str]) -> tuple[list[Lesson], str]:
+    """Those, and the ID of the last change before they were read."""
+    change_id, found = db.run("about", *dict.fromkeys(identities))
+    return _decoded(found), change_id.decode()
 
 
 def count(db: Connection, span: Span) -> int:

@@ -17,6 +17,7 @@ SHARDS = 64
 SHARDS_PER_CALL = 4
 BYTES_PER_CALL = 1 << 20
 ATTEMPTS = 8
+LEAST_FOLDED = 4 << 20
 
 
 class Mark(NamedTuple):
@@ -55,7 +56,7 @@ def is_due(head: Head, budget: int, bulk: bool = False) -> bool:
     """Folding rewrites every shard, so it waits until the journal is worth that."""
     most = budget // 64
     return head.number("journal_bytes") > (
-        most if bulk else min(most, 1 << 20 | head.number("table_bytes") // 8)
+        most if bulk else min(most, max(LEAST_FOLDED, head.number("table_bytes") // 8))
     )
 
 

@@ -1,6 +1,7 @@
 """The model is the sum of its lessons."""
 
 import random
+import threading
 from collections import Counter
 
 import numpy as np
@@ -68,6 +69,41 @@ def test_learning_and_forgetting_leave_the_sum_of_the_survivors(settings, seed):
     for label, features, weights in lessons:
         model.add(label, features, (-weights.plain, -weights.hard))
     assert (model.columns(), model.size, model.labels, model.score(probe)) == ({}, 0, [], 0)
+
+
+@pytest.mark.parametrize("settings", ALL_SETTINGS)
+@pytest.mark.parametrize("seed", range(2))
+def test_layers_copies_and_excerpts_score_as_one_table_does(settings, seed):
+    chance = random.Random(seed)
+    vocabulary = [chance.getrandbits(32) for _ in range(5000)]
+    plain, layered, lessons = Model(settings), Model(settings), []
+
+    def message():
+        return features_of(chance.sample(vocabulary, chance.randrange(1, 150)))
+
+    for round_ in range(12):
+        arrays = layered.arrays()
+        for array in arrays.values():
+            array.flags.writeable = round_ % 3 == 0
+        below, before = Model(settings, arrays), as_dict(layered)
+        layered = below.copy()
+        excerpt = below.excerpt([message()], threading.Lock())
+        for _ in range(20):
+            if lessons and chance.random() < 0.4:
+                label, features, weights = lessons.pop(chance.randrange(len(lessons)))
+                weights = -weights.plain, -weights.hard
+            else:
+                label, features = chance.choice(["ham", "spam", f"class {round_ // 4}"]), message()
+                lessons.append((label, features, weights := plain.weigh(label, features)))
+            for model in plain, layered, excerpt:
+                model.add(label, features, weights)
+        probe = message()
+        for model in layered, excerpt:
+            assert (model.size, model.labels) == (plain.size, plain.labels)
+            assert model.score(probe) == pytest.approx(plain.score(probe), abs=1e-6)
+        assert as_dict(layered) == as_dict(plain) and as_dict(below) == before
+        known = {feature for _, feature, _ in as_dict(plain)}
+        assert set(layered.arrays()["keys"].tolist()) == known | {0}
 
 
 @pytest.mark.parametrize("settings", ALL_SETTINGS)

@@ -143,13 +143,24 @@ class Daemon:
         return self._log.read_text()
 
     @property
-    def workers(self):
-        pids = children(self.process.pid)
+    def processes(self):
+        """Those that the supervisor has forked."""
         return [
             pid
-            for pid in pids
+            for pid in children(self.process.pid)
             if is_running(pid) and b"\0serve\0" in Path(f"/proc/{pid}/cmdline").read_bytes()
         ]
+
+    @property
+    def publisher(self):
+        names = {Path(f"/proc/{pid}/comm").read_text(): pid for pid in self.processes}
+        return names.get("filterd-model\n")
+
+    @property
+    def workers(self):
+        """And last the console, if there is one."""
+        publisher = self.publisher
+        return [pid for pid in self.processes if pid != publisher]
 
     def connect(self, door="smtp", **options):
         return Client(self.ports[door], **options)

@@ -39,7 +39,7 @@ class Sweeping:
     def spam_reports(self) -> Reports:
         self._parts.local.catch_up()
         spam = self._parts.local.model.settings.spam_classes
-        return self._parts.teacher.recent.read([Source.ADMINISTRATOR, Source.TRAP, Source.USER], spam)
+        return self._parts.local.recent.read([Source.ADMINISTRATOR, Source.TRAP, Source.USER], spam)
 
     def own_up(self, visit: Visit) -> None:
         """Take our own moves out of those that the survey found. The ledger lacks them after a kill or a reset."""

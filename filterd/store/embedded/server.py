@@ -58,9 +58,8 @@ class Embedded:
         owner = os.fstat(state)
         if os.geteuid() not in (0, owner.st_uid):
             raise PermissionError(0, "it belongs to another user")
-        if {entry.name for entry in self.folder.iterdir()} <= {
-            "redis"
-        }:  # Not a folder that also serves for something else.
+        # Not a folder that also serves for something else.
+        if {entry.name for entry in self.folder.iterdir()} <= {"redis", "model"}:
             os.fchmod(state, 0o700)
         self._data.mkdir(mode=0o700, exist_ok=True)
         data = os.open(self._data, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)

@@ -1,4 +1,4 @@
--- Every lesson on the messages whose identities are in ARGV.
+-- The last change ID, and every lesson on the messages whose identities are in ARGV.
 local found = {}
 for _, identity in ipairs(ARGV) do
   found[#found + 1] = redis.call('HGET', lessons, identity)
@@ -7,4 +7,4 @@ for _, identity in ipairs(ARGV) do
     found[#found + 1] = redis.call('HGET', lessons, string.sub(entry, #prefix + 2))
   end
 end
-return found
+return {redis.call('HGET', meta, 'tag') or '', found}

@@ -1,0 +1,176 @@
+"""The processes of a host share one model, through a file that is only ever a copy."""
+
+import os
+import signal
+import threading
+from pathlib import Path
+
+import pytest
+
+from filterd.app import ADMINISTRATOR
+from filterd.config import load
+from filterd.learning import user_lessons
+from filterd.store import tables
+from tests.support import mail
+from tests.support.engine import OpenEngine
+from tests.support.processes import eventually
+
+ALICE, BOB = "alice@example.org", "bob@example.org"
+NEWS = mail.message("newsletter", 1)
+PROVEN = b"Authentication-Results: mx.example.org; dmarc=pass header.from=paper.example\r\nFrom: news@paper.example\r\n"
+
+
+@pytest.fixture
+def engines(open_engine, tmp_path):
+    """A way to open an engine on this host, and one on a host without the file."""
+    settings = {"authserv_ids": ["mx.example.org"]}
+    teacher = open_engine(state_dir=tmp_path / "elsewhere", **settings)
+    for number in range(20):
+        for label in "ham", "spam":
+            teacher.learn(mail.message(label, number), label)
+    return lambda **more: open_engine(state_dir=tmp_path / "here", **settings | more), teacher
+
+
+def publish(engine):
+    """The tables first, and then the personal models too."""
+    stopped = threading.Event()
+    stopped.set()
+    for _ in range(2):
+        engine.publisher.run(stopped)
+    engine.local.file.resign()
+
+
+def scores(engine):
+    engine.local.catch_up()
+    probes = NEWS, mail.spam(100), mail.ham(100), PROVEN + b"\r\nhello"
+    return [engine.check(raw, user).score for raw in probes for user in (None, ALICE, BOB)]
+
+
+def refuse(*_):
+    raise AssertionError("this should come from the file")
+
+
+def test_a_process_that_starts_reads_only_the_file_and_the_journal(engines, monkeypatch):
+    here, teacher = engines
+    teacher.learn(NEWS, "spam", ALICE)
+    teacher.learn(PROVEN + b"\r\nissue one", "ham", BOB)
+    publish(here())
+    teacher.learn(mail.spam(50), "spam")
+    teacher.forget(mail.ham(3))
+    expected = scores(teacher)
+
+    monkeypatch.setattr(tables, "load", refuse)
+    monkeypatch.setattr(user_lessons.UserLessons, "read", refuse)
+    reader = here()
+    assert scores(reader) == expected and reader.check(PROVEN + b"\r\nhello", BOB).score < -10
+
+
+def test_copies_stay_equal_while_files_come_and_go(engines):
+    here, teacher = engines
+    publisher, reader = here(), here()
+    changes = [
+        lambda: teacher.learn(NEWS, "spam", ALICE),
+        lambda: reader.learn(PROVEN + b"\r\nissue one", "ham", BOB),
+        lambda: teacher.learn(mail.ham(100), "spam", ALICE),
+        lambda: tables.fold(teacher.db),
+        lambda: reader.learn(NEWS, "ham", ALICE),
+        lambda: teacher.forget(PROVEN + b"\r\nissue one"),
+        lambda: teacher.app.maintenance.rebuild(ADMINISTRATOR),
+        lambda: teacher.undo(reporter=ALICE),
+    ]
+    for number, change in enumerate(changes * 2):
+        change()
+        if number % 3 != 1:
+            publish(publisher)
+        assert scores(reader) == scores(teacher) == scores(here()), number
+
+
+@pytest.mark.parametrize("damage", ["cut", "flipped", "emptied", "another store's"])
+def test_a_file_that_does_not_fit_is_not_used(engines, start_redis, damage):
+    here, teacher = engines
+    publish(first := here())
+    data = bytearray((path := first.local.file.path).read_bytes())
+    if damage == "flipped":
+        data[len(data) // 2] ^= 1
+    elif damage == "another store's":
+        (other := here(redis=start_redis().url)).learn(NEWS, "spam")
+        publish(other)
+        data = other.local.file.path.read_bytes()
+        assert not path.exists()  # Nothing uses it, so `erase` would never reach it.
+    path.unlink(missing_ok=True)
+    path.write_bytes({"cut": data[:-100], "emptied": b""}.get(damage, data))
+    reader = here()
+    assert scores(reader) == scores(teacher) and not reader.local.copy.source
+
+
+def test_a_command_writes_nothing_of_an_outside_store(start_redis, tmp_path):
+    with OpenEngine.open(
+        load(os.devnull, {}, redis=start_redis().url, state_dir=tmp_path / "none")
+    ) as engine:
+        engine.learn(NEWS, "spam", ALICE)
+    assert not (tmp_path / "none").exists()
+
+
+def test_a_lesson_that_is_not_stored_never_touches_the_model(engines):
+    here, teacher = engines
+    engine, before = here(), scores(teacher)
+
+    def plan(draft):
+        sample = engine.sample(NEWS)
+        run = engine.teacher._run(draft, [sample], engine.reporter(None), "")
+        run.teach("spam", sample)
+        assert run.book.model.score(sample.features) > engine.check(NEWS).score == before[0]
+        raise KeyError
+
+    with pytest.raises(KeyError):
+        engine.writer.change(plan)
+    assert scores(engine) == before
+
+
+def maps_the_file(pid, site):
+    lines = Path(f"/proc/{pid}/maps").read_text().splitlines()
+    return [line.split()[1] for line in lines if f"{site.folder}/state/model/" in line] == ["r--s"]
+
+
+def test_a_daemon_that_restarts_without_redis_goes_by_its_file(shared_site, redis, sink):
+    shared_site.configure(workers=2, reject_at=5)
+    daemon = shared_site.serve()
+    eventually(lambda: all(maps_the_file(pid, shared_site) for pid in daemon.workers))
+    assert daemon.report(mail.attached(NEWS)).startswith("250")
+    shared_site.run("allow", "friend@example.net")
+    personal = eventually(lambda: (score := daemon.score(NEWS, ALICE)) > 5 and score)
+    assert daemon.stop() == 0
+
+    redis.kill()
+    daemon = shared_site.serve()
+    assert daemon.send(mail.spam(100)).startswith("550") and daemon.score(NEWS, ALICE) == personal
+    allowed = daemon.post("/v1/check?sender=friend@example.net", mail.spam(100))
+    assert allowed["score"] < daemon.score(mail.spam(100))
+    assert daemon.report(mail.attached(NEWS)).startswith("451") and daemon.metric("store_up") == 0
+    redis.start()
+    eventually(lambda: daemon.metric("store_up") == 1)
+    assert daemon.post("/v1/check?sender=friend@example.net", mail.spam(100))["score"] == allowed["score"]
+
+
+def test_erase_reaches_the_file_and_a_killed_publisher_is_replaced(site):
+    site.run("train", "--spam", "-", "--user", ALICE, stdin=NEWS)
+    daemon, folder = site.serve(), site.folder / "state" / "model"
+
+    def filed():
+        return b"".join(path.read_bytes() for path in folder.glob("?" * 16))
+
+    eventually(lambda: b"features spam" in filed() and ALICE.encode() in filed())
+    os.kill(daemon.publisher, signal.SIGKILL)
+    site.run("erase", ALICE, "--yes")
+    assert ALICE.encode() not in filed()
+    eventually(lambda: "the publisher ended" in daemon.log and daemon.publisher)
+    eventually(lambda: filed() and maps_the_file(daemon.workers[0], site))
+    assert ALICE.encode() not in filed() and daemon.score(NEWS, ALICE) == daemon.score(NEWS)
+
+
+def test_workers_hold_their_own_copies_where_no_file_can_be_written(shared_site):
+    (shared_site.folder / "state").write_text("not a folder")
+    daemon = shared_site.serve()
+    assert "each worker holds its own copy" in daemon.log and daemon.score(mail.spam(100)) > 5
+    shared_site.run("reset", "--yes")
+    eventually(lambda: daemon.score(mail.spam(100)) == 0)
