@@ -3,8 +3,8 @@
 import copy
 from collections import Counter
 from collections.abc import Callable
-from contextlib import AbstractContextManager
-from typing import Any, Self
+from threading import RLock
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -61,7 +61,7 @@ class Counts:
     def copy(self) -> Self:
         return self._with(self.whole_table.copy())
 
-    def excerpt(self, features: Features, guard: AbstractContextManager[Any]) -> Self:
+    def excerpt(self, features: Features, guard: RLock) -> Self:
         """A copy that holds only the rows that it is asked for, beginning with these. It reads ours under `guard`."""
 
         def fetch(features: Features) -> NDArray[np.int32]:

@@ -2,9 +2,9 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from threading import RLock
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -53,7 +53,7 @@ class Model:
     def copy(self) -> "Model":
         return self._with(self._counts.copy())
 
-    def excerpt(self, messages: Sequence[Features], guard: AbstractContextManager[Any]) -> "Model":
+    def excerpt(self, messages: Sequence[Features], guard: RLock) -> "Model":
         """A cheap copy on which to try out lessons, mainly on these messages. It reads this one under `guard`."""
         return self._with(self._counts.excerpt(sparse.union([_MARKER, *messages]), guard))
 

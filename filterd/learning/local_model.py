@@ -105,7 +105,7 @@ class LocalModel:
             self._use(copy)
 
     def make_do_with_file(self) -> None:
-        """For a start without the store: go by the lessons as they were when the file was written."""
+        """If the store has never been read, go by the lessons as they were when the file was written."""
         with self.changing:
             if not self.loaded and (contents := self.file.read()):
                 self.head = Head(contents.about["head"])

@@ -34,9 +34,8 @@ class Upkeep:
         """Returns after one try at loading the model. If that failed, the threads keep trying."""
         self._local.is_followed = True
         self._follow_once()
-        if not self._local.loaded:
-            self._local.make_do_with_file()
-            self._publish()
+        self._local.make_do_with_file()
+        self._announce()
         self._threads = [
             threading.Thread(target=self._follow, name="follow", daemon=True),
             threading.Thread(
@@ -59,6 +58,8 @@ class Upkeep:
         while not self._stopping.is_set():
             self._stopping.wait(RETRY_SECONDS if self.fault else GATHER_SECONDS)
             self._follow_once(wait=not self.fault)
+            if not self._stopping.is_set():
+                self._announce()
 
     def _follow_once(self, wait: bool = False) -> None:
         try:
@@ -75,10 +76,8 @@ class Upkeep:
             if not self._stopping.is_set():
                 log.bug("store", error)
             self.fault = StoreUnusable("the store holds something unreadable; run `filterd verify`")
-        if not self._stopping.is_set():
-            self._publish()
 
-    def _publish(self) -> None:
+    def _announce(self) -> None:
         local, lost = self._local, isinstance(self.fault, StoreUnusable)
         with local.lock:
             trained, size = local.model.trained, local.model.size

@@ -87,7 +87,7 @@ def test_layers_copies_and_excerpts_score_as_one_table_does(settings, seed):
             array.flags.writeable = round_ % 3 == 0
         below, before = Model(settings, arrays), as_dict(layered)
         layered = below.copy()
-        excerpt = below.excerpt([message()], threading.Lock())
+        excerpt = below.excerpt([message()], threading.RLock())
         for _ in range(20):
             if lessons and chance.random() < 0.4:
                 label, features, weights = lessons.pop(chance.randrange(len(lessons)))

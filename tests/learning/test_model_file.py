@@ -137,19 +137,21 @@ def test_a_daemon_that_restarts_without_redis_goes_by_its_file(shared_site, redi
     daemon = shared_site.serve()
     eventually(lambda: all(maps_the_file(pid, shared_site) for pid in daemon.workers))
     assert daemon.report(mail.attached(NEWS)).startswith("250")
-    shared_site.run("allow", "friend@example.net")
+    shared_site.run("block", "pest@example.net")
     personal = eventually(lambda: (score := daemon.score(NEWS, ALICE)) > 5 and score)
     assert daemon.stop() == 0
 
     redis.kill()
     daemon = shared_site.serve()
     assert daemon.send(mail.spam(100)).startswith("550") and daemon.score(NEWS, ALICE) == personal
-    allowed = daemon.post("/v1/check?sender=friend@example.net", mail.spam(100))
-    assert allowed["score"] < daemon.score(mail.spam(100))
+    assert daemon.send(mail.ham(100)).startswith("250")
+    assert daemon.send(mail.ham(100), sender="pest@example.net").startswith("550")
+    assert "cannot be scored" not in daemon.log
     assert daemon.report(mail.attached(NEWS)).startswith("451") and daemon.metric("store_up") == 0
     redis.start()
     eventually(lambda: daemon.metric("store_up") == 1)
-    assert daemon.post("/v1/check?sender=friend@example.net", mail.spam(100))["score"] == allowed["score"]
+    shared_site.run("block", "pest@example.net", "--remove")
+    eventually(lambda: daemon.send(mail.ham(100), sender="pest@example.net").startswith("250"))
 
 
 def test_erase_reaches_the_file_and_a_killed_publisher_is_replaced(site):
