@@ -38,8 +38,13 @@ class Protocol:
 
 
 def smtp(pipelined=True):
+    """Here and for the milter, `user` may be several, with spaces between."""
+
     def steps(raw, user=USER, sender="someone@example.net"):
-        envelope = [f"MAIL FROM:<{sender}>\r\n".encode(), f"RCPT TO:<{user}>\r\n".encode()]
+        envelope = [
+            f"MAIL FROM:<{sender}>\r\n".encode(),
+            *(f"RCPT TO:<{to}>\r\n".encode() for to in user.split()),
+        ]
         start = [(b"".join(envelope) + b"DATA\r\n", _GO_AHEAD)]
         in_turn = [*((line, _OK) for line in envelope), (b"DATA\r\n", _GO_AHEAD)]
         return [*(start if pipelined else in_turn), (stuffed(raw), _OK)]
@@ -92,8 +97,13 @@ class Outcome:
         return sorted(self.latencies)[len(self.latencies) * 99 // 100]
 
 
-def run(port, protocol, conversations, *, connections, reuse, seconds=None, count=None, rate=None):
-    """Send for that long, or that many. With `rate`, messages start on a fixed beat, and any wait counts."""
+def run(
+    port, protocol, conversations, *, connections, reuse, seconds=None, count=None, rate=None, until=None
+):
+    """Send for that long, that many, or until that is true.
+
+    With `rate`, messages start on a fixed beat, and any wait counts.
+    """
     poll, active, latencies = select.epoll(), {}, []
     started, cpu = time.perf_counter(), time.process_time()
     work = enumerate(itertools.islice(itertools.cycle(conversations), count))
@@ -136,7 +146,8 @@ def run(port, protocol, conversations, *, connections, reuse, seconds=None, coun
             talker = talk(idle.pop(0), upcoming[1], due)
             active[next(talker).fileno()] = talker
             next(talker, None)
-            upcoming = next(work, None) if not seconds or now - started < seconds else None
+            is_over = until() if until else seconds and now - started >= seconds
+            upcoming = None if is_over else next(work, None)
         # epoll counts in milliseconds, which is too coarse for the beat.
         if wait < STALL_SECONDS:
             select.select([poll], [], [], wait)

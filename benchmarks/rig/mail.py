@@ -2,7 +2,6 @@
 
 import base64
 import random
-import string
 from pathlib import Path
 
 from filterd import corpus
@@ -30,14 +29,3 @@ def with_attachment(raw, size, seed):
     blob = base64.encodebytes(random.Random(seed).randbytes(size)).replace(b"\n", b"\r\n")
     text = mail.part(b"text/plain", raw.partition(b"\r\n\r\n")[2])
     return mail.multipart(text, mail.part(b"application/pdf", blob, b"Content-Transfer-Encoding: base64"))
-
-
-def in_other_words(pairs, seed):
-    """The same messages with the letters of each body swapped about, which makes its words new."""
-    letters = string.ascii_lowercase.encode()
-    cipher = bytes.maketrans(letters, bytes(random.Random(seed).sample(letters, len(letters))))
-    split = [(label, raw.partition(b"\r\n\r\n")) for label, raw in pairs]
-    head = b"Message-ID: <%d.%d@example.net>\r\nSubject: again\r\n\r\n"
-    return [
-        (label, head % (seed, n) + body.translate(cipher)) for n, (label, (_, _, body)) in enumerate(split)
-    ]

@@ -1,13 +1,14 @@
-"""CPU time and memory of processes, from /proc."""
+"""CPU time and memory of processes."""
 
 import os
 import re
+import time
 from pathlib import Path
 
 
 def cpu_seconds(*pids):
-    fields = [Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split() for pid in pids]
-    return sum(int(field[11]) + int(field[12]) for field in fields) / os.sysconf("SC_CLK_TCK")
+    """From each process's own clock, as clock_getcpuclockid(3) names it. /proc counts in steps of 10 ms."""
+    return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
 
 
 def megabytes(*pids, measure="Pss"):

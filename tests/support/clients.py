@@ -23,7 +23,7 @@ def milter_message(raw, to="alice@example.org", sender="someone@example.net"):
     return b"".join(
         [
             packet(b"M", f"<{sender}>\0".encode()),
-            packet(b"R", f"<{to}>\0".encode()),
+            *(packet(b"R", f"<{one}>\0".encode()) for one in to.split(" ")),
             *(packet(b"L", b"%s\0%s\0" % field.partition(b":")[::2]) for field in fields),
             packet(b"N"),
             *(packet(b"B", body[at : at + 65535]) for at in range(0, len(body), 65535)),
