@@ -2,8 +2,8 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from threading import RLock
 from functools import partial
+from threading import RLock
 from typing import NamedTuple
 
 import numpy as np

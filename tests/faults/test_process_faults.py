@@ -97,7 +97,7 @@ def test_sigterm_finishes_the_mail_in_flight_and_leaves_no_orphan(site, sink):
         release.set()
         assert waiting.reply().startswith("250") and sending.finish(mail.ham(101)).startswith("250")
         assert daemon.process.wait(20) == 0
-    assert len(family) == 4 and not any(map(is_running, family))
+    assert len(family) == 5 and not any(map(is_running, family))
     assert len(site.json("history")) == 2
 
 
