@@ -34,7 +34,7 @@ LARGE = 128 * 1024
 MANY_RECIPIENTS = 50
 TOGETHER = 16
 QUIET_TURNS = 5  # From accepting a connection to having its message takes the loop that many.
-# Finished messages are logged, counted and recorded together, which costs half as much as one by one.
+# Finished messages are logged, counted and recorded together, which costs less than one by one.
 MOST_FINISHED = 32
 FINISHED_SECONDS = 0.02
 PERSONAL_SECONDS = 2.0

@@ -13,7 +13,7 @@ from contextlib import suppress
 
 from filterd.telemetry import metrics
 
-# Passing one on costs as much as a message does. Where they come faster than this, the hash evens them out.
+# Passing one on costs a second accept. Where they come faster than this, the hash evens them out.
 MOST_AT_ONCE = 200
 MOST_A_SECOND = 25
 SILENT_SECONDS = 1.0  # A worker that has not been heard from for so long gets none.
