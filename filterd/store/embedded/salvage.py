@@ -9,6 +9,7 @@ import re
 import subprocess
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from filterd.store.embedded import log_sums
@@ -16,6 +17,7 @@ from filterd.store.embedded.damage import Damage
 
 FOLDER = "appendonlydir"
 MANIFEST = f"{FOLDER}/appendonly.aof.manifest"
+LONGEST_MANIFEST = 1 << 16  # Redis writes a line for each file, and has two or three.
 
 _FILE = re.compile(r"appendonly\.aof\.(\d+)\.(base\.rdb|base\.aof|incr\.aof)")
 _ENTRY = re.compile(rf"file ({_FILE.pattern}) seq \d+ type (?P<type>[bih])( \w+ \d+)*\n")
@@ -26,20 +28,37 @@ _TRANSACTION = re.compile(rb"\*1\r\n\$5\r\n(?i:MULTI)\r\n")
 
 def listed(data: Path) -> list[Path] | None:
     """The files that Redis would load. None if the manifest is missing or unreadable."""
-    try:
-        lines = (data / MANIFEST).read_text(errors="replace").splitlines(keepends=True)
-    except FileNotFoundError:
-        return None
-    entries = [entry for line in lines if (entry := _ENTRY.fullmatch(line))]
-    if not lines or len(entries) < len(lines):
-        return None
-    return [data / FOLDER / entry[1] for entry in entries if entry["type"] != "h"]
+    names = _listed_names(data)
+    return None if names is None else [data / FOLDER / name for name in names]
 
 
 def is_in_place(data: Path) -> bool:
-    """Whether what a running server writes would be found again."""
-    # A rewrite may remove a file just after the manifest was read, so a miss gets a second look.
-    return any((files := listed(data)) and all(file.exists() for file in files) for _ in range(2))
+    """Whether what a running server writes would be found again. Every call to the store asks this twice."""
+    for _ in range(2):  # A rewrite may remove a file just after the manifest was read.
+        names = _listed_names(data)
+        if names and all(os.access(f"{data}/{FOLDER}/{name}", os.F_OK) for name in names):
+            return True
+    return False
+
+
+def _listed_names(data: Path) -> tuple[str, ...] | None:
+    try:
+        manifest = os.open(f"{data}/{MANIFEST}", os.O_RDONLY)
+    except FileNotFoundError:
+        return None
+    try:
+        return _names_in(os.read(manifest, LONGEST_MANIFEST))
+    finally:
+        os.close(manifest)
+
+
+@lru_cache(maxsize=1)
+def _names_in(manifest: bytes) -> tuple[str, ...] | None:
+    lines = manifest.decode(errors="replace").splitlines(keepends=True)
+    entries = [entry for line in lines if (entry := _ENTRY.fullmatch(line))]
+    if not lines or len(entries) < len(lines):
+        return None
+    return tuple(entry[1] for entry in entries if entry["type"] != "h")
 
 
 def salvage(data: Path, program: str, complaint: str | None = None) -> bool:

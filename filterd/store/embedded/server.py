@@ -88,8 +88,9 @@ class Embedded:
 
     def check(self) -> int:
         """Raise unless the server's files are where the next start looks. The number changes with the folder."""
-        self._rejoin()
-        if self._has_moved() or not salvage.is_in_place(self._data):
+        if has_moved := self._has_moved():
+            self._rejoin()
+        if (has_moved and self._has_moved()) or not salvage.is_in_place(self._data):
             raise StoreUnusable(
                 f"the store's files in {self.folder} were removed, replaced or damaged; "
                 "run `filterd restore FILE`, or `filterd reset` to start afresh"
