@@ -7,15 +7,20 @@ It must lie in the checkout, or under /srv of the Debian 13 root.
 """
 
 import argparse
+import os
 import random
 import statistics
 import subprocess
+import sys
+import tempfile
 import time
 
 from benchmarks.rig import mail, usage
 from benchmarks.rig.pair import CONNECTIONS, REPORTERS, figure, pair, row
 from benchmarks.rig.rspamd import WORKERS
 
+SECTIONS = ["spamassassin", "modern-spam", "attachments", "personal", "chinese", "large"]
+IMPORTS = "import filterd.cli.check, filterd.cli.serve, filterd.cli.train"
 SOME_DOORS = "SMTP proxy, conn", "HTTP check, a"
 
 
@@ -55,18 +60,26 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("corpora")
-    sections = ["spamassassin", "modern-spam", "attachments", "personal", "chinese", "large"]
-    parser.add_argument("--only", nargs="+", choices=sections, default=sections)
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
     parser.add_argument("--seconds", type=float, default=3, help="of each run")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as compiled:
+        # An installed filterd has its modules compiled, and this checkout may be read-only.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = compiled
+        subprocess.run([sys.executable, "-c", IMPORTS], check=True)
+        measure(options)
+
+
+def measure(options):
     print(subprocess.check_output(["rspamd", "--version"], text=True).partition("\n")[0])
     print(f"{usage.machine()}; {WORKERS} workers each; {CONNECTIONS} connections")
     everything = mail.read(options.corpora, "spamassassin")
     taught, rest = everything[: mail.TAUGHT], everything[mail.TAUGHT :]
     unseen, seen = [raw for _, raw in rest], [raw for _, raw in taught]
 
-    if {*sections[:4]} & {*options.only}:
+    if {*SECTIONS[:4]} & {*options.only}:
         with pair("spamassassin", taught, options) as both:
             if "spamassassin" in options.only:
                 ours, theirs = both.site.status()["redis_bytes"], both.redis.client.info()["used_memory"]

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import compress
 from threading import RLock
 from typing import NamedTuple
 
@@ -98,16 +99,16 @@ class Model:
 
     def judge(self, messages: Sequence[tuple[Features, Personal | None]]) -> list[Judgement]:
         """Each comes with its recipient's own lessons, if there are any."""
-        mail = [features for features, _ in messages]
-        scorable = (
-            [features for features in mail if len(features) > has_marker(features)] if self.trained else []
-        )
-        scored = iter(self._scored(self._scorer, scorable) if scorable else ())
+        trained = self.trained
+        marks = [int(has_marker(features)) for features, _ in messages]
+        are_scorable = [trained and len(one[0]) > mark for one, mark in zip(messages, marks, strict=True)]
+        mail = [features for features, _ in compress(messages, are_scorable)]
+        scored = iter(self._scored(self._scorer, mail) if mail else ())
         return [
-            self._judgement(features, personal, *next(scored))
-            if scorable and len(features) > has_marker(features)
+            self._judgement(features, marked, personal, next(scored))
+            if is_scorable
             else Judgement(0.0, 0.0, partial(np.zeros, len(features)))
-            for features, personal in messages
+            for (features, personal), marked, is_scorable in zip(messages, marks, are_scorable, strict=True)
         ]
 
     def _scored(self, scorer: Adaptive | Textbook, mail: list[Features]) -> list[Scored]:
@@ -119,13 +120,15 @@ class Model:
         return scorer.judge([*map(unmarked, mail)])
 
     def _judgement(
-        self, features: Features, personal: Personal | None, counted: float, parts: Callable[[], Floats]
+        self, features: Features, marked: int, personal: Personal | None, scored: Scored
     ) -> Judgement:
-        shared, shifts, marked = counted, None, int(has_marker(features))
+        counted, parts = scored
+        shared, shifts = counted, None
         if personal and personal.lessons:
-            if personal.private and self.settings.training == "adaptive":
-                [(counted, parts)] = self._scored(Adaptive(self._counts, self.settings, personal), [features])
             tokens = unmarked(features)
+            if personal.private and self.settings.training == "adaptive":
+                personal = personal.about(tokens)
+                [(counted, parts)] = self._scored(Adaptive(self._counts, self.settings, personal), [features])
             resemblance = Resemblance(
                 tokens, personal.get(tokens), personal.lessons, self._counts, self.settings
             )

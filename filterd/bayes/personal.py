@@ -33,6 +33,7 @@ class Personal:
         self._columns: dict[str, sparse.Column] = {}
         # Sums of the private counts by label: a row for the lessons themselves, then one per field.
         self.private: dict[str, NDArray[np.int64]] = {}
+        self._looked_up: tuple[Features, Rows] | None = None
 
     @classmethod
     def of(cls, lessons: Iterable[PersonalLesson]) -> Self:
@@ -74,6 +75,7 @@ class Personal:
     def add(self, lesson: PersonalLesson, sign: int = 1) -> None:
         """With a sign of -1, take it back."""
         self._tally(lesson, sign)
+        self._looked_up = None
         row = sign * np.array([*lesson.private, lesson.weight], np.int32)
         if old := self._columns.pop(lesson.label, None):
             column = sparse.with_lesson(old, lesson.features, row)
@@ -86,7 +88,15 @@ class Personal:
     def nbytes(self) -> int:
         return sum(keys.nbytes + counts.nbytes for keys, counts in self._columns.values())
 
+    def about(self, features: Features) -> Self:
+        """The same lessons, for a caller that will ask for these features more than once."""
+        twin = self.copy()
+        twin._looked_up = features, self.get(features)
+        return twin
+
     def get(self, features: Features) -> Rows:
+        if self._looked_up and np.array_equal(features, self._looked_up[0]):
+            return self._looked_up[1]
         return {label: sparse.rows_of(column, features) for label, column in self._columns.items()}
 
     def _tally(self, lesson: PersonalLesson, sign: int) -> None:

@@ -24,6 +24,7 @@ from filterd.store.model_file import ModelFile, Stamp
 
 PATIENCE_SECONDS = 30  # with the file's writer
 LOOK_SECONDS = 0.02
+FOLLOWED_PAGE_BYTES = 128 << 10  # A few milliseconds of work.
 
 
 class LocalModel:
@@ -65,23 +66,24 @@ class LocalModel:
             patience = time.monotonic() + PATIENCE_SECONDS
             while True:
                 asked = time.monotonic()
-                head, changes = journal.read(self._db, self.position if self.loaded else None)
+                head, changes = journal.read(
+                    self._db, self.position if self.loaded else None, self._page_bytes
+                )
                 self._admit(head)
                 self._follow(self.copy, changes)
-                if changes and self.position != head.position:
-                    continue
-                is_level = self.loaded and self.position.change_id == head.position.change_id
                 if self._take_new_file():
                     continue
-                if is_level:
+                if self.loaded and self.position.change_id == head.position.change_id:
                     self.copy.position = head.position  # An empty store may have a new epoch.
                     self._calibrate(self.copy)
                     self.confirmed = asked
                     return
-                if self.has_publisher and asked < patience and self.file.has_writer():
+                if changes:
+                    patience = asked + PATIENCE_SECONDS
+                elif self.has_publisher and asked < patience and self.file.has_writer():
                     time.sleep(LOOK_SECONDS)
                 else:
-                    self.reload()
+                    self._reload()
 
     def note_stored(self, steps: Sequence[Step], head: Head) -> None:
         """Our own change. If nobody else got one in first, there is no need to read it back."""
@@ -97,7 +99,7 @@ class LocalModel:
                 with suppress(FilterdError):  # It is stored, and the journal will bring it.
                     self.catch_up()
 
-    def reload(self) -> None:
+    def _reload(self) -> None:
         """Read it all from Redis, into this process's own memory."""
         copy = ModelCopy.from_store(self._db, self._settings(), self._aliases)
         # If it was emptied or replaced meanwhile, the caller looks again.
@@ -125,29 +127,41 @@ class LocalModel:
             raise StoreLost
         self.head, self.paused = head, head.paused
 
+    @property
+    def _page_bytes(self) -> int:
+        return FOLLOWED_PAGE_BYTES if self.is_followed else journal.PAGE_BYTES
+
     def _follow(self, copy: ModelCopy, changes: Sequence[journal.Change]) -> None:
-        if changes:
-            steps = [step for change in changes for step in change.steps]
-            copy.follow(steps, changes[-1].position, sum(len(one.data) for one in changes), self.lock)
-            if copy is self.copy:
-                self.recent.apply(steps)
+        if not changes:
+            return
+        started, size = time.thread_time(), sum(len(one.data) for one in changes)
+        steps = [step for change in changes for step in change.steps]
+        copy.follow(steps, changes[-1].position, size, self.lock)
+        if copy is self.copy:
+            self.recent.apply(steps)
+        if self.is_followed and size > FOLLOWED_PAGE_BYTES // 2:
+            time.sleep(time.thread_time() - started)  # Mail must wait its turn while this thread runs.
 
     def _take_new_file(self) -> bool:
         """Go over to it if the journal leads from there to the present."""
         if (stamp := self.file.stamp()) == self._tried_file:
             return False
-        copy = None
-        if contents := self.file.read():
-            with suppress(journal.Gap):
-                changes = list(journal.since(self._db, Position(*contents.about["position"])))
-                copy = ModelCopy.from_file(contents, self._settings(), self._aliases)
-                # As far as we are, if that is on the way, so that what we have cached still holds.
-                ours = next((at + 1 for at, one in enumerate(changes) if one.position == self.position), None)
-                self._follow(copy, [] if copy.position == self.position else changes[:ours])
-        self._tried_file = stamp
-        if copy:
+        contents, copy = self.file.read(), None
+        if contents and journal.leads_from(self._db, Position(*contents.about["position"])):
+            copy = ModelCopy.from_file(contents, self._settings(), self._aliases)
+            # It must not take us back in time.
+            while copy.position.epoch == self.position.epoch and (behind := self._ahead_of(copy)):
+                self._follow(copy, behind)
             self._use(copy)
+        self._tried_file = stamp
         return copy is not None
+
+    def _ahead_of(self, copy: ModelCopy) -> list[journal.Change]:
+        """A page of the changes that we have and it has not."""
+        if copy.position.change >= self.position.change:
+            return []
+        _, changes = journal.read(self._db, copy.position, self._page_bytes)
+        return changes[: self.position.change - copy.position.change]
 
     def _use(self, copy: ModelCopy) -> None:
         if copy.position == self.position:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from filterd.config import Config, values
@@ -34,18 +34,16 @@ class Terms:
             "stop_words": _digest(config.stop_words),
             "sides": config.classes,
         }
+        self._merged = lru_cache(maxsize=2)(self._merge)
 
     def to_record(self, head: Head) -> dict[str, str]:
         """The fields of the head that the next lesson sets. None of them can cause an eviction."""
-        is_empty = not head.by_share("count")
-        recorded = {} if is_empty else _recorded(head)
-        model = self._model | recorded | {"sides": self._model["sides"] | recorded.get("sides", {})}
-        fields = {"model": json.dumps(model, sort_keys=True)}
+        fields = {"model": self._merged(head.fields.get("model", "{}") if head.by_share("count") else "{}")}
         fields |= budget.to_record(head, self._budget)
         return {name: value for name, value in fields.items() if head.fields.get(name) != value}
 
     def settled(self, head: Head) -> Head:
-        return replace(head, fields=head.fields | self.to_record(head))
+        return Head(head.fields | fields) if (fields := self.to_record(head)) else head
 
     def admit(self, head: Head, steps: list[Step]) -> None:
         """Refuse lessons that would mean something else to the others."""
@@ -82,6 +80,11 @@ class Terms:
             raise StoreLost
         sides = _recorded(head).get("sides", {}) | self._model["sides"]
         maintenance.set_fields(db, {"model": json.dumps(self._model | {"sides": sides}, sort_keys=True)})
+
+    def _merge(self, recorded: str) -> str:
+        theirs = json.loads(recorded)
+        model = self._model | theirs | {"sides": self._model["sides"] | theirs.get("sides", {})}
+        return json.dumps(model, sort_keys=True)
 
     def _grave(self, recorded: dict[str, Any]) -> list[str]:
         return self._unlike(recorded, "training") + [

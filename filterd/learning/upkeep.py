@@ -17,7 +17,8 @@ from filterd.store.lesson import Source
 from filterd.telemetry import log, metrics
 
 RETRY_SECONDS = 0.25
-GATHER_SECONDS = 0.01  # In a burst of changes, reading several at a time is much cheaper.
+GATHER_SECONDS = 0.03  # In a burst of changes, reading several at a time is much cheaper.
+ANNOUNCE_SECONDS = 0.2
 TIDY_SECONDS = 1.0
 
 
@@ -55,16 +56,19 @@ class Upkeep:
                 self._recorder.flush()
 
     def _follow(self) -> None:
-        while not self._stopping.is_set():
-            self._stopping.wait(RETRY_SECONDS if self.fault else GATHER_SECONDS)
-            self._follow_once(wait=not self.fault)
-            if not self._stopping.is_set():
+        announced, last = time.monotonic(), self._local.position
+        while not self._stopping.wait(RETRY_SECONDS if self.fault else GATHER_SECONDS):
+            is_owed = last != self._local.position
+            self._follow_once(0 if self.fault else GATHER_SECONDS if is_owed else metrics.POLL_SECONDS)
+            is_due = self.fault or time.monotonic() - announced > ANNOUNCE_SECONDS
+            if is_due and not self._stopping.is_set():
+                announced, last = time.monotonic(), self._local.position
                 self._announce()
 
-    def _follow_once(self, wait: bool = False) -> None:
+    def _follow_once(self, wait_seconds: float = 0) -> None:
         try:
-            if wait:
-                journal.wait(self._db, self._local.position, metrics.POLL_SECONDS)
+            if wait_seconds:
+                journal.wait(self._db, self._local.position, wait_seconds)
             if self._stopping.is_set():
                 return
             maintenance.mend(self._db)

@@ -1,6 +1,8 @@
 """The store's own record of its state."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
@@ -62,10 +64,18 @@ class Head:
     def paused(self) -> bool:
         return bool(self.number("paused"))
 
-    def by_share(self, measure: str) -> dict[tuple[str, str], int]:
+    def by_share(self, measure: str) -> Mapping[tuple[str, str], int]:
         """The `count` or `cost` of the lessons, or how many were taught as `spam`, by source and label."""
-        names = (name.split("\t") for name in self.fields if name.startswith(measure + "\t"))
-        return {(name[1], name[2]): self.number("\t".join(name)) for name in names}
+        return self._measures.get(measure, {})
+
+    @cached_property
+    def _measures(self) -> dict[str, dict[tuple[str, str], int]]:
+        found: dict[str, dict[tuple[str, str], int]] = {}
+        for name, value in self.fields.items():
+            if "\t" in name:
+                measure, source, label = name.split("\t")
+                found.setdefault(measure, {})[source, label] = int(value)
+        return found
 
 
 def read_head(db: Connection) -> Head:
