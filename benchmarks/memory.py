@@ -69,7 +69,7 @@ def main():
                 count=options.messages // 10,
             )
             pss, redis = (
-                usage.megabytes(daemon.process.pid, *daemon.workers),
+                usage.megabytes(daemon.process.pid, *daemon.processes),
                 daemon.metric("redis_used_bytes") / 2**20,
             )
             print(

@@ -55,8 +55,8 @@ class Config:
     redis_timeout: float = setting("Store", v.seconds, "5s",
         "How long to wait for an answer from Redis.")
     state_dir: Path | None = setting("Store", v.path, None,
-        "Folder of the private Redis. Unset: `/var/lib/filterd` for root or where that exists, "
-        "otherwise `~/.local/state/filterd`.")
+        "Folder of the private Redis and of the model file. Unset: `/var/lib/filterd` for root or where "
+        "that exists, otherwise `~/.local/state/filterd`.")
     budget: int | None = setting("Store", v.size, None,
         "Most memory that lessons and tables may take in Redis. The store starts with 1GB and remembers "
         "a larger value. Once it holds lessons, only `filterd budget` lowers it.")
@@ -95,7 +95,7 @@ class Config:
     observe: bool = setting("Verdicts", v.boolean, False,
         "Add only `X-Filterd-*` headers, remove none, and never reject or redirect.")
     without_model: str = setting("Verdicts", v.one_of("pass", "defer"), "pass",
-        "What happens to mail until the model could be read from Redis: `pass` it unscored, or `defer` it.")
+        "What happens to mail while neither Redis nor the model file gives a model: `pass` it unscored, or `defer` it.")
 
     authserv_ids: tuple[str, ...] = setting("Senders", v.list_of(v.lower), [],
         "Names of the servers whose `Authentication-Results` are believed. Forged ones must be removed first.")

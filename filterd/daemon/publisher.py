@@ -11,7 +11,6 @@ from pathlib import Path
 from filterd.daemon import worker
 
 NAME = "filterd-model"
-NICE = 5  # Mail comes first.
 LAST_SECONDS = 10  # for the last file
 
 
@@ -19,8 +18,6 @@ async def work(kit: worker.Kit, supervisor: socket.socket, heartbeat: "memoryvie
     """Until the supervisor closes its end, or dies. The first heartbeat lets the workers start."""
     with suppress(OSError):
         Path("/proc/self/comm").write_text(NAME)
-    with suppress(OSError):
-        os.nice(NICE)
     app, stopping, last_round = worker.new_app(kit), asyncio.Event(), threading.Event()
     app.publisher.claim()
     thread = threading.Thread(target=app.publisher.run, args=(last_round,), name="publish", daemon=True)

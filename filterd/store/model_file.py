@@ -79,10 +79,11 @@ class ModelFile:
                 self._unlink(folder, draft)
 
     def remove(self) -> None:
-        """Where we may not, it is another account's daemon's, and that writes a new one when the store changes."""
+        """A running daemon then writes a new one. Where we may not remove it, it does so as the store changes."""
         with suppress(OSError), self._opened_folder() as folder:
-            for name in self._name, f"{self._name}.new":
-                self._unlink(folder, name)
+            self._unlink(folder, self._name)
+            if not self.has_writer():
+                self._unlink(folder, f"{self._name}.new")
 
     def remove_strays(self) -> None:
         """Those of stores that are no longer in use here, which `erase` would never reach."""

@@ -110,7 +110,7 @@ def test_the_life_of_the_service(service_site, sink):
         daemon = site.serve(NOTIFY_SOCKET=address)
         assert hears(b"READY=1") and hears(b"WATCHDOG=1")
         store = sorted(processes_in(site.folder))
-        for process in *store, *(Path(f"/proc/{pid}") for pid in (daemon.process.pid, *daemon.workers)):
+        for process in *store, *(Path(f"/proc/{pid}") for pid in (daemon.process.pid, *daemon.processes)):
             assert f"\nUid:\t{NOBODY.pw_uid}\t{NOBODY.pw_uid}\t" in (process / "status").read_text()
         assert daemon.send(mail.inline("<b>免费领取大奖</b>" * 40_000)).startswith("250")
 
