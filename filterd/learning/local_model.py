@@ -24,7 +24,8 @@ from filterd.store.model_file import ModelFile, Stamp
 
 PATIENCE_SECONDS = 30  # with the file's writer
 LOOK_SECONDS = 0.02
-FOLLOWED_PAGE_BYTES = 128 << 10  # A few milliseconds of work.
+LARGE_BYTES = 128 << 10  # Of the journal: a few milliseconds of work.
+LAG_SECONDS = 3
 
 
 class LocalModel:
@@ -41,6 +42,7 @@ class LocalModel:
         self.is_followed = False  # whether a thread keeps it current
         self.has_publisher = False  # whether another process of ours reads the tables from Redis
         self.confirmed = time.monotonic()  # when it was last known to be current
+        self._moved = self.confirmed  # or last went over to a new file
         self._tried_file: Stamp | None = None
         self.changing = threading.RLock()
 
@@ -60,8 +62,11 @@ class LocalModel:
     def position(self) -> Position:
         return self.copy.position
 
-    def catch_up(self) -> None:
-        """Bring the copy level with the store. On an error the copy stays usable as it was."""
+    def catch_up(self, may_lag: bool = False) -> None:
+        """Bring the copy level with the store. On an error the copy stays usable as it was.
+
+        With `may_lag`, a large change is left for a moment, since the publisher's next file will have it.
+        """
         with self.changing:
             patience = time.monotonic() + PATIENCE_SECONDS
             while True:
@@ -70,17 +75,23 @@ class LocalModel:
                     self._db, self.position if self.loaded else None, self._page_bytes
                 )
                 self._admit(head)
-                self._follow(self.copy, changes)
+                is_left = (
+                    may_lag and _size(changes) > LARGE_BYTES and self._expects_file(self._moved + LAG_SECONDS)
+                )
+                if not is_left:
+                    self._follow(self.copy, changes)
                 if self._take_new_file():
-                    continue
-                if self.loaded and self.position.change_id == head.position.change_id:
+                    self._moved = time.monotonic()
+                elif self.loaded and self.position.change_id == head.position.change_id:
                     self.copy.position = head.position  # An empty store may have a new epoch.
                     self._calibrate(self.copy)
-                    self.confirmed = asked
+                    self.confirmed = self._moved = asked
                     return
-                if changes:
+                elif is_left:
+                    return
+                elif changes:
                     patience = asked + PATIENCE_SECONDS
-                elif self.has_publisher and asked < patience and self.file.has_writer():
+                elif self._expects_file(patience):
                     time.sleep(LOOK_SECONDS)
                 else:
                     self._reload()
@@ -127,19 +138,22 @@ class LocalModel:
             raise StoreLost
         self.head, self.paused = head, head.paused
 
+    def _expects_file(self, deadline: float) -> bool:
+        return self.has_publisher and time.monotonic() < deadline and self.file.has_writer()
+
     @property
     def _page_bytes(self) -> int:
-        return FOLLOWED_PAGE_BYTES if self.is_followed else journal.PAGE_BYTES
+        return 2 * LARGE_BYTES if self.is_followed else journal.PAGE_BYTES
 
     def _follow(self, copy: ModelCopy, changes: Sequence[journal.Change]) -> None:
         if not changes:
             return
-        started, size = time.thread_time(), sum(len(one.data) for one in changes)
+        started, size = time.thread_time(), _size(changes)
         steps = [step for change in changes for step in change.steps]
         copy.follow(steps, changes[-1].position, size, self.lock)
         if copy is self.copy:
             self.recent.apply(steps)
-        if self.is_followed and size > FOLLOWED_PAGE_BYTES // 2:
+        if self.is_followed and size > LARGE_BYTES:
             time.sleep(time.thread_time() - started)  # Mail must wait its turn while this thread runs.
 
     def _take_new_file(self) -> bool:
@@ -182,3 +196,7 @@ class LocalModel:
     def _calibrate(self, copy: ModelCopy) -> None:
         with self.lock:
             copy.model.calibrate(self._settings(), self.head.number(f"count\t{Source.MAILBOX}\tham"))
+
+
+def _size(changes: Sequence[journal.Change]) -> int:
+    return sum(len(change.data) for change in changes)

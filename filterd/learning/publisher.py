@@ -6,7 +6,7 @@ import time
 from contextlib import ExitStack, suppress
 
 from filterd.errors import FilterdError
-from filterd.learning.local_model import LocalModel
+from filterd.learning.local_model import LARGE_BYTES, LocalModel
 from filterd.learning.writer import Writer
 from filterd.senders.local_tables import LocalTables
 from filterd.store import journal, maintenance
@@ -17,8 +17,7 @@ from filterd.telemetry import log
 
 # Every process holds the journal since the file, and a command that starts must first add it up.
 MOST_BEHIND = 4 << 20
-MOST_BEHIND_AT_REST = 256 << 10
-REST_SECONDS = 2.0
+REST_SECONDS = 0.5  # After that long with no change, less will do: workers may be waiting for it.
 OLDEST_SECONDS = 900  # Writing the whole file for every small change would wear the disk.
 POLL_SECONDS = 0.2
 RETRY_SECONDS = 10
@@ -66,7 +65,7 @@ class Publisher:
         """For a command that ends. Only the embedded store's folder is sure to be a place for the site's data."""
         with suppress(OSError, FilterdError), ExitStack() as stack:  # The next command then reads Redis.
             stack.callback(self._file.resign)
-            is_wanted = self._db.embedded and self._local.loaded and self._is_unusable(MOST_BEHIND_AT_REST)
+            is_wanted = self._db.embedded and self._local.loaded and self._is_unusable(LARGE_BYTES)
             if is_wanted and self._file.become_writer():
                 self._file.write(self._contents())
 
@@ -83,7 +82,7 @@ class Publisher:
             return
         if not is_last:
             self._writer.fold_if_due(local.head)
-        most = MOST_BEHIND if now - self._moved < REST_SECONDS else MOST_BEHIND_AT_REST
+        most = MOST_BEHIND if now - self._moved < REST_SECONDS else LARGE_BYTES
         is_old = is_last or now - self._written > OLDEST_SECONDS
         if is_writer and (self._is_unusable(most) or (is_old and self._differs())):
             for user in local.personal.unfiled():

@@ -72,7 +72,7 @@ class Upkeep:
             if self._stopping.is_set():
                 return
             maintenance.mend(self._db)
-            self._local.catch_up()
+            self._local.catch_up(may_lag=True)
             self.fault = None
         except FilterdError as error:
             self.fault = error
