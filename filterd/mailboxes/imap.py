@@ -14,6 +14,7 @@ from imapclient.exceptions import IMAPClientError, LoginError
 from filterd.errors import InputError, TemporaryError
 from filterd.mail.folder_roles import Role, role
 from filterd.mailboxes.mailbox import Account, Folder, MailboxError, Outline, State
+from filterd.net import imap_client
 
 TIMEOUT = 60
 PAGE = 500  # Messages to a FETCH. Servers limit the length of a command.
@@ -64,11 +65,10 @@ def accounts(
 def _connect(server: Server, tls: ssl.SSLContext) -> IMAPClient:
     """A fault here is no one mailbox's, so it ends the pass."""
     try:
-        client = IMAPClient(
-            server.host, server.port, ssl=server.starts_with_tls, ssl_context=tls, timeout=TIMEOUT
+        is_plain = server.is_loopback and not server.starts_with_tls
+        client = imap_client.connect(
+            server.host, server.port, None if is_plain else tls, not server.starts_with_tls, TIMEOUT
         )
-        if not server.starts_with_tls and not server.is_loopback:
-            client.starttls(tls)
     except ssl.SSLCertVerificationError as error:
         cause = f"its certificate is not trusted ({error.verify_message}); imap_ca names the authorities"
     except (IMAPClientError, OSError, UnicodeError) as error:
@@ -89,10 +89,7 @@ class ImapMailbox:
         self._client = _connect(server, tls)
         with self._explaining():
             try:
-                if user or not (server.login + password).isascii():
-                    self._client.plain_login(server.login, password, user)
-                else:
-                    self._client.login(server.login, password)
+                imap_client.log_in(self._client, server.login, password, user)
             except BaseException:
                 self._hang_up()
                 raise

@@ -7,6 +7,7 @@ from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientError, LoginError
 
 from filterd.errors import TemporaryError
+from filterd.net import imap_client
 
 TIMEOUT = 20  # Dovecot takes up to 15 seconds to refuse.
 
@@ -25,10 +26,8 @@ def accepts(
 ) -> bool:
     """With `tls`, no password is sent before the server's certificate is verified."""
     try:
-        imap = IMAPClient(*server, ssl=bool(tls) and not starttls, ssl_context=tls, timeout=TIMEOUT)
+        imap = imap_client.connect(*server, tls, starttls, TIMEOUT)
         try:
-            if tls and starttls:
-                imap.starttls(tls)
             if imap.has_capability("ID") and client.replace(".", "").replace(":", "").isalnum():
                 # Dovecot then slows down the client that guesses, and not every user of the console.
                 imap.id_({"x-originating-ip": client})
@@ -44,10 +43,7 @@ def accepts(
 
 def _logs_in(imap: IMAPClient, login: str, password: str) -> bool:
     try:
-        if (login + password).isascii():
-            imap.login(login, password)
-        else:
-            imap.plain_login(login, password)
+        imap_client.log_in(imap, login, password)
     except LoginError as error:
         # RFC 5530: these say that the password was not looked at.
         if "[UNAVAILABLE]" in str(error) or "[PRIVACYREQUIRED]" in str(error):
