@@ -70,6 +70,7 @@ class Excerpt:
         """`features` must not be empty."""
         self._fetch, self._fetched_width = fetch, width
         self._keys, self._counts = features, fetch(features)
+        self._asked, self._rows = features, np.arange(len(features))
 
     def add_column(self) -> None:
         self._counts = self._widened(self._counts, self._counts.shape[1] + 1)
@@ -83,6 +84,12 @@ class Excerpt:
         return add_to_rows(self._counts, rows, column, counts)
 
     def _find(self, features: Features) -> NDArray[np.intp]:
+        """A lesson is weighed, perhaps several times, and then added."""
+        if not np.array_equal(features, self._asked):
+            self._asked, self._rows = features, self._search(features)
+        return self._rows
+
+    def _search(self, features: Features) -> NDArray[np.intp]:
         rows = self._keys.searchsorted(features)
         lacking = self._keys.take(rows, mode="clip") != features
         if not np.count_nonzero(lacking):

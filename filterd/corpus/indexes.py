@@ -71,7 +71,7 @@ def _is_entry(label: str, name: str) -> bool:
 def _locate(folder: Path, readings: list[tuple[str, str]]) -> tuple[str, Path, float]:
     causes = []
     for label, name in readings:
-        for file in folder / name, folder / name.replace("\\", "/"):
+        for file in map(folder.joinpath, (name, name.replace("\\", "/"))):
             try:
                 status = file.stat()
             except OSError as error:
