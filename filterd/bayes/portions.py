@@ -5,8 +5,9 @@ own, and the score is a maximum, so unseen text can raise a score and never lowe
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from filterd.bayes.spans import TEXT, Mean
 from filterd.tokens import portions
 from filterd.tokens.fields import Features
 from filterd.tokens.portions import Portions
+from filterd.tokens.unseen import Unseen
 
 # Points. One of several portions may look like spam by chance.
 ALLOWANCE = 3.0
@@ -34,39 +36,57 @@ class _Portion(NamedTuple):
 
 def judge(scorer: Adaptive, mail: Sequence[Features]) -> list[Scored]:
     """Each message's score, and its contributions: of its features but the marker, then of any unseen ones."""
-    scored: list[Scored] = []
-    for features, evidence in zip(mail, scorer.evidence([*map(unmarked, mail)]), strict=True):
-        whole, best = Mean(evidence.spans), None
-        score = whole.score
+    evidence = scorer.evidence([*map(unmarked, mail)])
+    wholes = [Mean(one.spans) for one in evidence]
+    best: dict[int, _Portion] = {}  # by message, where a portion scores higher than the whole
+
+    def consider(number: int, found: Iterable[_Portion]) -> None:
+        for portion in found:
+            if portion.score > (best.get(number) or wholes[number]).score:
+                best[number] = portion
+
+    hiding = []
+    for number, features in enumerate(mail):
         if own := portions.of(features):
-            for portion in _portions(scorer, evidence, own, score):
-                if portion.score > score:
-                    score, best = portion.score, portion
-        parts = partial(_spread, best, evidence) if best else partial(whole.contributions, evidence.ratios)
-        scored.append((score, parts))
-    return scored
+            if own.met_at is not None:
+                consider(number, _seen(scorer, evidence[number], own, own.met_at[1:], wholes[number].score))
+            if own.unseen and wholes[number].score < CEILING:
+                hiding.append((number, own.unseen, UNSEEN_ALLOWANCE if own.has_text else 0.0))
+    if hiding and any(texts := Unseen.features([unseen for _, unseen, _ in hiding])):
+        weighed = iter(scorer.evidence([*chain.from_iterable(texts)]))
+        for (number, _, allowance), own_texts in zip(hiding, texts, strict=True):
+            consider(number, _unseen(evidence[number], [*islice(weighed, len(own_texts))], allowance))
+
+    return [
+        (best[number].score, partial(_spread, best[number], own))
+        if number in best
+        else (whole.score, partial(whole.contributions, own.ratios))
+        for number, (own, whole) in enumerate(zip(evidence, wholes, strict=True))
+    ]
 
 
-def _portions(scorer: Adaptive, evidence: Evidence, own: Portions, score: float) -> Iterator[_Portion]:
+def _seen(
+    scorer: Adaptive, evidence: Evidence, own: Portions, met_at: NDArray[np.int32], score: float
+) -> Iterator[_Portion]:
     """Those that could raise this score."""
-    if own.met_at is not None:
-        met_at, wanted = own.met_at[1:], []
+    wanted = []
+    if own.shown is not None:
+        wanted.append((met_at <= own.shown, 0.0, math.inf))
+    if score < CEILING:
+        wanted += [(met_at <= lead, ALLOWANCE, CEILING) for lead in own.leads]
         if own.shown is not None:
-            wanted.append((met_at <= own.shown, 0.0, math.inf))
-        if score < CEILING:
-            wanted += [(met_at <= lead, ALLOWANCE, CEILING) for lead in own.leads]
-            if own.shown is not None:
-                wanted.append((met_at > own.shown, ALLOWANCE, CEILING))
-        for chosen, allowance, ceiling in wanted:
-            mean = Mean(scorer.among(evidence, chosen))
-            yield _Portion(min(ceiling, mean.score - allowance), mean, chosen)
-    if own.unseen and score < CEILING and (texts := own.unseen()):
-        # Unseen text stands in for the text, under the message's own headers and structure.
-        heading = [span for span in evidence.spans if span.field < TEXT]
-        allowance, unseen = UNSEEN_ALLOWANCE if own.has_text else 0.0, scorer.evidence(texts)
-        for number, text in enumerate(unseen, 1):
-            mean = Mean(heading + text.spans)
-            yield _Portion(min(CEILING, mean.score - allowance), mean, unseen=unseen[:number])
+            wanted.append((met_at > own.shown, ALLOWANCE, CEILING))
+    for chosen, allowance, ceiling in wanted:
+        mean = Mean(scorer.among(evidence, chosen))
+        yield _Portion(min(ceiling, mean.score - allowance), mean, chosen)
+
+
+def _unseen(evidence: Evidence, texts: list[Evidence], allowance: float) -> Iterator[_Portion]:
+    """Unseen text stands in for the text, under the message's own headers and structure."""
+    heading = [span for span in evidence.spans if span.field < TEXT]
+    for number, text in enumerate(texts, 1):
+        mean = Mean(heading + text.spans)
+        yield _Portion(min(CEILING, mean.score - allowance), mean, unseen=texts[:number])
 
 
 def _spread(portion: _Portion, evidence: Evidence) -> Floats:

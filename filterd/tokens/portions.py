@@ -1,12 +1,12 @@
 """The portions of a message that are judged apart, so that the rest cannot outweigh them."""
 
-from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from filterd.tokens.fields import Features
+from filterd.tokens.unseen import Unseen
 
 LEAD_WORDS = 120, 400  # The lengths of the two leads.
 
@@ -18,8 +18,7 @@ class Portions(NamedTuple):
     shown: int | None  # The cut after that text, if attachments have more.
     met_at: NDArray[np.int32] | None  # For each feature, if there are cuts.
     has_text: bool  # That is shown, beyond a few words.
-    # The features of each text that the reader is not shown. They are worked out only if asked for.
-    unseen: Callable[[], Sequence[Features]] | None
+    unseen: Unseen | None
 
 
 class Portioned(np.ndarray[tuple[int], np.dtype[np.uint32]]):

@@ -13,7 +13,7 @@ def content(raw):
     Wording(raw).has_any(("prize",))
     [reading] = _tokenizer.read([raw])
     if unseen := reading.features.portions.unseen:
-        unseen()
+        unseen.features([unseen])
 
 
 def page(data):
