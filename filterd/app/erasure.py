@@ -62,6 +62,7 @@ class Erasure:
             maintenance.remove_traces(db)
         finally:
             self._parts.local.file.remove()
+            self._parts.local.file.remove_strays()
         if not (undone or theirs or records or listed or has_written or user.domain) and "." in user.local:
             raise InputError(f"nothing is stored of the login {user}; for the domain, write @{user}")
         return Erased(undone, records, len(theirs))

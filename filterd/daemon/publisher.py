@@ -23,8 +23,11 @@ async def work(kit: worker.Kit, supervisor: socket.socket, heartbeat: "memoryvie
     thread = threading.Thread(target=app.publisher.run, args=(last_round,), name="publish", daemon=True)
     thread.start()
     obeying = asyncio.create_task(worker.obey(supervisor, app, stopping))
+    clock, worked = time.pthread_getcpuclockid(thread.ident or 0), -1.0
     while thread.is_alive() and not stopping.is_set():
-        heartbeat[0] = time.monotonic()
+        # A round may be long, but a thread that uses no time at all is stuck.
+        if worked != (worked := time.clock_gettime(clock)):
+            heartbeat[0] = time.monotonic()
         await asyncio.wait([obeying], timeout=worker.BEAT_SECONDS)
     last_round.set()
     thread.join(LAST_SECONDS)

@@ -43,6 +43,7 @@ class LocalModel:
         self.has_publisher = False  # whether another process of ours reads the tables from Redis
         self.confirmed = time.monotonic()  # when it was last known to be current
         self._moved = self.confirmed  # or last went over to a new file
+        self._has_seen_store = True  # False while the file is all that we have gone by
         self._tried_file: Stamp | None = None
         self.changing = threading.RLock()
 
@@ -68,7 +69,7 @@ class LocalModel:
         With `may_lag`, a large change is left for a moment, since the publisher's next file will have it.
         """
         with self.changing:
-            patience = time.monotonic() + PATIENCE_SECONDS
+            patience, is_retried = time.monotonic() + PATIENCE_SECONDS, not self.loaded
             while True:
                 asked = time.monotonic()
                 head, changes = journal.read(
@@ -86,11 +87,14 @@ class LocalModel:
                     self.copy.position = head.position  # An empty store may have a new epoch.
                     self._calibrate(self.copy)
                     self.confirmed = self._moved = asked
+                    self._has_seen_store = True
                     return
                 elif is_left:
                     return
                 elif changes:
                     patience = asked + PATIENCE_SECONDS
+                elif not is_retried:  # A failover may have taken us back to where the present file fits.
+                    is_retried, self._tried_file = True, None
                 elif self._expects_file(patience):
                     time.sleep(LOOK_SECONDS)
                 else:
@@ -123,6 +127,7 @@ class LocalModel:
             if not self.loaded and (contents := self.file.read()):
                 self.head = Head(contents.about["head"])
                 self.paused |= self.head.paused
+                self._has_seen_store = False
                 self._use(ModelCopy.from_file(contents, self._settings(), self._aliases))
 
     def load_personal(self, user: str) -> None:
@@ -131,7 +136,8 @@ class LocalModel:
     def _admit(self, head: Head) -> None:
         has_lessons = self.loaded and bool(self.head.by_share("count"))
         has_vanished = head.position.epoch != self.position.epoch and not head.deliberate and has_lessons
-        if head.lost or has_vanished:
+        # A file may be years old, so by itself it does not speak against a store that has lessons.
+        if head.lost or (has_vanished and (self._has_seen_store or not head.by_share("count"))):
             self.paused = head.paused if "paused" in head.fields else self.paused
             if not head.lost:
                 mark_lost(self._db)

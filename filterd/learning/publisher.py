@@ -13,7 +13,7 @@ from filterd.store import journal, maintenance
 from filterd.store.connection import Connection
 from filterd.store.head import Head, Position
 from filterd.store.model_file import Contents
-from filterd.telemetry import log
+from filterd.telemetry import log, metrics
 
 # Every process holds the journal since the file, and a command that starts must first add it up.
 MOST_BEHIND = 4 << 20
@@ -21,13 +21,15 @@ REST_SECONDS = 0.5  # After that long with no change, less will do: workers may 
 OLDEST_SECONDS = 900  # Writing the whole file for every small change would wear the disk.
 POLL_SECONDS = 0.2
 RETRY_SECONDS = 10
+ATTEMPTS = 2
 
 
 class Publisher:
     def __init__(self, db: Connection, local: LocalModel, writer: Writer, senders: LocalTables) -> None:
         self._db, self._local, self._writer, self._senders = db, local, writer, senders
         self._file = local.file
-        self._written = self._moved = self._failed = -math.inf  # when each last happened
+        self._moved = self._failed = self._fold_failed = -math.inf  # when each last happened
+        self._due = -math.inf  # when any change is worth a new file
         self._position = Position()
         self._complaint = ""
 
@@ -45,8 +47,7 @@ class Publisher:
 
     def run(self, stopping: threading.Event) -> None:
         """For the daemon's process that does nothing else. It leaves the file current."""
-        with suppress(OSError):
-            self._file.remove_strays()
+        self._file.remove_strays()
         while True:
             is_last = stopping.is_set()
             try:
@@ -77,20 +78,27 @@ class Publisher:
         if local.position != self._position:
             self._position, self._moved = local.position, now
         if is_writer and not local.copy.source:
-            self._write()  # The workers are waiting, so the personal models come in the next round.
-            self._written = -math.inf
+            self._write(with_personal=False)  # The workers are waiting, so those come in the next round.
+            self._due = -math.inf
             return
         if not is_last:
-            self._writer.fold_if_due(local.head)
+            self._fold()
         most = MOST_BEHIND if now - self._moved < REST_SECONDS else LARGE_BYTES
-        is_old = is_last or now - self._written > OLDEST_SECONDS
-        if is_writer and (self._is_unusable(most) or (is_old and self._differs())):
-            for user in local.personal.unfiled():
-                local.personal.prepare(self._db, user)
-            self._write()
-            self._written = now
-        elif is_old:
-            self._written = now  # Or it is as good as if it had been.
+        is_due = is_last or now > self._due
+        if is_writer and (self._is_unusable(most) or (is_due and self._differs())):
+            self._write(with_personal=True)
+            self._due = now + (RETRY_SECONDS if local.personal.unfiled() else OLDEST_SECONDS)
+        elif is_due:
+            self._due = now + OLDEST_SECONDS
+
+    def _fold(self) -> None:
+        if time.monotonic() - self._fold_failed > RETRY_SECONDS:
+            try:
+                self._writer.fold_if_due(self._local.head)
+            except FilterdError as error:
+                self._fold_failed = time.monotonic()
+                metrics.errors.inc("store")
+                log.warning("store upkeep failed", cause=error)
 
     def _is_unusable(self, most_behind: int) -> bool:
         """Whether a process that started now would be slow, or would do wrong without Redis."""
@@ -119,7 +127,15 @@ class Publisher:
             about = {**model.about, **senders.about, "head": local.head.fields}
         return Contents(about, {**model.arrays, **senders.arrays})
 
-    def _write(self) -> None:
+    def _prepare_personal(self) -> None:
+        for _ in range(ATTEMPTS):  # Users go on teaching meanwhile.
+            self._local.catch_up()
+            for user in self._local.personal.unfiled():
+                self._local.personal.prepare(self._db, user)
+
+    def _write(self, with_personal: bool) -> None:
+        if with_personal:
+            self._prepare_personal()
         try:
             self._file.write(self._contents())
         except OSError as error:

@@ -124,6 +124,7 @@ class TeachingRun:
                 label,
                 book.model.weigh(label, features).times(self.weight) if self._has_room(label) else NOTHING,
             )
+        features = np.array(features)  # Without the message's portions, since caches keep the lesson.
         book.add(
             lesson := Lesson(sample.identity, reporter.name, features, now, earlier, sender=sample.sender)
         )

@@ -3,9 +3,11 @@
 One process at a time writes it, whole and under a new name, so those who have it mapped never see it change.
 """
 
+import errno
 import fcntl
 import mmap
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -20,6 +22,7 @@ from filterd.store.packing import Arrays
 FOLDER = "model"
 # Raise the number when what is filed changes its meaning: a file with another title is made again.
 TITLE = b"filterd model 1\n"  # Its length keeps the arrays aligned.
+LEFT_FREE = 64 << 20  # Redis may have its files on the same disk, and they matter more.
 _SUM_BYTES = 8
 
 Stamp = tuple[int, int, int]  # It differs between any two files that have had one name.
@@ -62,6 +65,9 @@ class ModelFile:
 
     def write(self, contents: Contents) -> None:
         """Be the writer first."""
+        size = sum(array.nbytes for array in contents.arrays.values())
+        if shutil.disk_usage(self.folder).free < size + LEFT_FREE:
+            raise OSError(errno.ENOSPC, "too little room is left on the disk", str(self.folder))
         checksum, draft = xxhash.xxh3_64(), f"{self._name}.new"
         with self._opened_folder() as folder:
             self._unlink(folder, draft)
@@ -86,8 +92,8 @@ class ModelFile:
                 self._unlink(folder, f"{self._name}.new")
 
     def remove_strays(self) -> None:
-        """Those of stores that are no longer in use here, which `erase` would never reach."""
-        with self._opened_folder() as folder:
+        """Those that no daemon keeps current: of another store, or of this one under another URL."""
+        with suppress(OSError), self._opened_folder() as folder:
             for name in {path.stem for path in self.folder.iterdir()} - {self._name}:
                 if not _is_locked(self.folder / f"{name}.lock"):
                     for ending in "", ".new", ".lock":

@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,9 @@ import pytest
 from filterd.app import ADMINISTRATOR
 from filterd.config import load
 from filterd.learning import user_lessons
-from filterd.store import tables
+from filterd.learning.local_model import LocalModel
+from filterd.store import model_file, tables
+from filterd.store.head import StoreLost, read_head
 from tests.support import mail
 from tests.support.engine import OpenEngine
 from tests.support.processes import eventually
@@ -101,6 +104,63 @@ def test_a_file_that_does_not_fit_is_not_used(engines, start_redis, damage):
     path.write_bytes({"cut": data[:-100], "emptied": b""}.get(damage, data))
     reader = here()
     assert scores(reader) == scores(teacher) and not reader.local.copy.source
+
+
+@pytest.mark.parametrize("is_taught_again", [False, True])
+def test_an_old_file_speaks_only_against_an_empty_store(engines, open_engine, tmp_path, is_taught_again):
+    here, teacher = engines
+    publish(first := here())
+    with teacher.db.client() as client:
+        client.flushall()
+    if is_taught_again:
+        open_engine(state_dir=tmp_path / "elsewhere").learn(NEWS, "spam")
+    local = LocalModel(first.db, first.config, first.local.file)
+    local.make_do_with_file()
+    with nullcontext() if is_taught_again else pytest.raises(StoreLost):
+        local.catch_up()
+    assert local.model.labels == (["spam"] if is_taught_again else ["ham", "spam"])
+    assert read_head(first.db).lost != is_taught_again
+
+
+def test_after_a_failover_the_present_file_serves_again(engines, monkeypatch):
+    here, teacher = engines
+    publish(here())
+    worker, before = here(), scores(teacher)
+    with teacher.db.client() as client:
+        replica = {key: client.dump(key) for key in client.scan_iter()}
+        worker.learn(NEWS, "spam", ALICE)
+        client.flushall()
+        for key, value in replica.items():
+            client.restore(key, 0, value)
+    monkeypatch.setattr(tables, "load", refuse)
+    assert scores(worker) == before
+
+
+def test_personal_models_stay_in_the_file_when_a_fold_overtakes_the_publisher(engines, monkeypatch):
+    here, teacher = engines
+    teacher.learn(NEWS, "spam", ALICE)
+    publish(publisher := here())
+
+    def overtake():
+        teacher.learn(mail.spam(50), "spam")
+        tables.fold(teacher.db)
+
+    monkeypatch.setattr(publisher.writer, "fold_if_due", lambda head: overtake())
+    publisher.publisher._tend(is_last=False)
+    assert not here().local.personal.lacks(ALICE) and here().local.copy.source
+
+
+def test_the_file_leaves_room_on_the_disk_and_erase_finds_it_under_another_url(engines, monkeypatch):
+    here, teacher = engines
+    teacher.learn(NEWS, "spam", ALICE)
+    with monkeypatch.context() as patch:
+        patch.setattr(model_file, "LEFT_FREE", 1 << 60)
+        publish(cramped := here())
+    assert not cramped.local.file.stamp()
+    publish(here())
+    assert ALICE.encode() in cramped.local.file.path.read_bytes()
+    here(redis=teacher.config.redis + "/0").app.erasure.erase(ADMINISTRATOR, ALICE)
+    assert not cramped.local.file.stamp()
 
 
 def test_a_command_writes_nothing_of_an_outside_store(start_redis, tmp_path):
