@@ -134,8 +134,8 @@ class LocalModel:
         self.personal.load(self._db, user)
 
     def _admit(self, head: Head) -> None:
-        has_lessons = self.loaded and bool(self.head.by_share("count"))
-        has_vanished = head.position.epoch != self.position.epoch and not head.deliberate and has_lessons
+        is_replaced = head.position.epoch != self.position.epoch and not head.deliberate
+        has_vanished = is_replaced and bool(self.model.labels)
         # A file may be years old, so by itself it does not speak against a store that has lessons.
         if head.lost or (has_vanished and (self._has_seen_store or not head.by_share("count"))):
             self.paused = head.paused if "paused" in head.fields else self.paused

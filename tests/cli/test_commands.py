@@ -56,11 +56,13 @@ def test_a_train_that_is_killed_has_already_said_how_to_undo_it(new_site, tmp_pa
     folder = mail.write_folder(tmp_path / "m", (mail.spam(number, words=20) for number in range(5000)))
     command = new_site.command("train", "--spam", folder)
     with subprocess.Popen(command, stderr=subprocess.PIPE, env=environment(), text=True) as process:
-        said = next(line for line in process.stderr if "--import" in line)
-        process.send_signal(signal.SIGSTOP)
-        while not new_site.status()["lessons"]["spam"]:
-            process.send_signal(signal.SIGCONT), time.sleep(0.1), process.send_signal(signal.SIGSTOP)
-        process.kill()
+        try:
+            said = next(line for line in process.stderr if "--import" in line)
+            process.send_signal(signal.SIGSTOP)
+            while not new_site.status()["lessons"]["spam"]:
+                process.send_signal(signal.SIGCONT), time.sleep(0.1), process.send_signal(signal.SIGSTOP)
+        finally:
+            process.kill()
     new_site.run(*said.split("`")[1].split()[1:], "--yes")
     assert new_site.status()["lessons"]["spam"] == 0
 

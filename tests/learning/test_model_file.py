@@ -122,6 +122,14 @@ def test_an_old_file_speaks_only_against_an_empty_store(engines, open_engine, tm
     assert read_head(first.db).lost != is_taught_again
 
 
+def test_the_first_lessons_after_a_file_of_the_empty_store_are_no_sign_of_loss(open_engine, tmp_path):
+    publish(first := open_engine(state_dir=tmp_path))
+    for label in "ham", "spam":
+        first.learn(mail.message(label, 1), label)
+    later = open_engine(state_dir=tmp_path)
+    assert later.local.copy.source and scores(later) == scores(first) and not read_head(first.db).lost
+
+
 def test_after_a_failover_the_present_file_serves_again(engines, monkeypatch):
     here, teacher = engines
     publish(here())
