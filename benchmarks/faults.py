@@ -114,7 +114,7 @@ class Run:
             oldest.kill(), oldest.join()
             self.releasers.append(self.start_releaser())
         elif victim == "worker":
-            os.kill(self.random.choice(self.daemon.workers), signal.SIGKILL)
+            os.kill(self.random.choice(self.daemon.processes), signal.SIGKILL)
         else:
             servers = [
                 p for p in processes_in(self.site.folder) if b"keeper" not in (p / "cmdline").read_bytes()

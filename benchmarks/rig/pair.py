@@ -83,7 +83,9 @@ class Pair:
         while True:
             # Redis forks for a moment to rewrite its log. Neither filter is charged for that process.
             with suppress(OSError):
-                store = [one for one in processes_in(self.site.folder) if b"rewrite" not in _name(one)]
+                store = [
+                    one for one in processes_in(self.site.folder) if b"redis-aof-rewrite" not in _name(one)
+                ]
                 return usage.cpu_seconds(*daemon, *(int(one.name) for one in store))
 
     def train(self, taught):
