@@ -11,16 +11,16 @@ import os
 import random
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
+from pathlib import Path
 
 from benchmarks.rig import mail, usage
 from benchmarks.rig.pair import CONNECTIONS, REPORTERS, figure, pair, row
 from benchmarks.rig.rspamd import WORKERS
+from tests.support.processes import Site
 
 SECTIONS = ["spamassassin", "modern-spam", "attachments", "personal", "chinese", "large"]
-IMPORTS = "import filterd.cli.check, filterd.cli.serve, filterd.cli.train"
 SOME_DOORS = "SMTP proxy, conn", "HTTP check, a"
 
 
@@ -68,7 +68,8 @@ def main():
         # An installed filterd has its modules compiled, and this checkout may be read-only.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ["PYTHONPYCACHEPREFIX"] = compiled
-        subprocess.run([sys.executable, "-c", IMPORTS], check=True)
+        site, some = Site(Path(compiled, "site")), mail.read(options.corpora, "spamassassin")[: mail.TAUGHT]
+        site.run("train", "--index", mail.write_index(site.folder / "mail", some))
         measure(options)
 
 

@@ -166,7 +166,7 @@ class LocalModel:
         """Go over to it if the journal leads from there to the present."""
         if (stamp := self.file.stamp()) == self._tried_file:
             return False
-        contents, copy = self.file.read(), None
+        contents, copy = self.file.read(briefly=not (self.is_followed or self.has_publisher)), None
         if contents and journal.leads_from(self._db, Position(*contents.about["position"])):
             copy = ModelCopy.from_file(contents, self._settings(), self._aliases)
             # It must not take us back in time.

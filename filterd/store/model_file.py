@@ -48,20 +48,23 @@ class ModelFile:
         except OSError:
             return None
 
-    def read(self) -> Contents | None:
-        """None if it is missing, damaged or not ours to read. The arrays are read-only."""
+    def read(self, briefly: bool = False) -> Contents | None:
+        """None if it is missing, damaged or not ours to read. The arrays are read-only.
+
+        Who needs it only `briefly` touches few of its pages, and leaves the checksum to a running writer.
+        """
+        is_checked = not (briefly and self._lock is None and self.has_writer())
+        flags = mmap.MAP_SHARED | (mmap.MAP_POPULATE if is_checked else 0)
         try:
             with self.path.open("rb") as file:
-                data = memoryview(
-                    mmap.mmap(file.fileno(), 0, mmap.MAP_SHARED | mmap.MAP_POPULATE, mmap.PROT_READ)
-                )
+                data = memoryview(mmap.mmap(file.fileno(), 0, flags, mmap.PROT_READ))
                 stamp = _stamp(os.fstat(file.fileno()))
-        except (OSError, ValueError):
+            body, checksum = data[len(TITLE) : -_SUM_BYTES], data[-_SUM_BYTES:]
+            if data[: len(TITLE)] != TITLE or (is_checked and xxhash.xxh3_64(body).digest() != checksum):
+                return None
+            return Contents(*packing.unpack(body), stamp)
+        except (OSError, ValueError, TypeError):
             return None
-        body, checksum = data[len(TITLE) : -_SUM_BYTES], data[-_SUM_BYTES:]
-        if data[: len(TITLE)] != TITLE or xxhash.xxh3_64(body).digest() != checksum:
-            return None
-        return Contents(*packing.unpack(body), stamp)
 
     def write(self, contents: Contents) -> None:
         """Be the writer first."""

@@ -105,6 +105,11 @@ def test_a_file_that_does_not_fit_is_not_used(engines, start_redis, damage):
     reader = here()
     assert scores(reader) == scores(teacher) and not reader.local.copy.source
 
+    # A command leaves the checksum to a writer, which replaces the file.
+    (publisher := here()).publisher._tend(is_last=False)
+    assert scores(reader := here()) == scores(teacher) and reader.local.copy.source
+    publisher.local.file.resign()
+
 
 @pytest.mark.parametrize("is_taught_again", [False, True])
 def test_an_old_file_speaks_only_against_an_empty_store(engines, open_engine, tmp_path, is_taught_again):
