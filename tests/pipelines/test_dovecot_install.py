@@ -42,6 +42,8 @@ def test_it_can_be_run_again_and_takes_nothing_from_the_site(mail_site):
 
 def test_it_replaces_an_earlier_releases_file_and_needs_no_token_only_to_file_spam(mail_site):
     site = mail_site.start(own_sieve=False)
+    with site.imap() as imap:  # Dovecot listens before all its services have read their settings.
+        imap.noop()
     # Dovecot 2.4 cannot even read it.
     site.host.write(
         "/etc/dovecot/conf.d/95-filterd.conf",
