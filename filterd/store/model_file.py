@@ -108,7 +108,8 @@ class ModelFile:
             with suppress(OSError):
                 if os.path.samestat(os.fstat(self._lock), self._lock_path.stat()):
                     return True
-            self.resign()  # The folder was removed or replaced.
+            self.resign()
+            return False  # Someone is removing the folder, or the one around it. Let them finish.
         with suppress(FileExistsError):
             self.folder.mkdir(mode=0o700)
         with self._opened_folder() as folder, ExitStack() as stack:
