@@ -125,7 +125,7 @@ class LocalModel:
         """If the store has never been read, go by the lessons as they were when the file was written."""
         with self.changing:
             if not self.loaded and (contents := self.file.read()):
-                self.head = Head(contents.about["head"])
+                self.head = contents.head
                 self.paused |= self.head.paused
                 self._has_seen_store = False
                 self._use(ModelCopy.from_file(contents, self._settings(), self._aliases))
@@ -167,7 +167,7 @@ class LocalModel:
         if (stamp := self.file.stamp()) == self._tried_file:
             return False
         contents, copy = self.file.read(briefly=not (self.is_followed or self.has_publisher)), None
-        if contents and journal.leads_from(self._db, Position(*contents.about["position"])):
+        if contents and journal.leads_from(self._db, contents.position):
             copy = ModelCopy.from_file(contents, self._settings(), self._aliases)
             # It must not take us back in time.
             while copy.position.epoch == self.position.epoch and (behind := self._ahead_of(copy)):

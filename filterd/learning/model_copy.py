@@ -50,7 +50,7 @@ class ModelCopy:
         about, arrays, _ = contents
         personal = PersonalModels(aliases, about["reporters"], Directory(arrays, "personal"))
         reputation = Reputation(aliases, filed=Directory(arrays, "reputation"))
-        return cls(Model(settings, arrays), personal, reputation, Position(*about["position"]), contents)
+        return cls(Model(settings, arrays), personal, reputation, contents.position, contents)
 
     def to_file(self, db: Connection) -> Contents:
         reporters = sorted(lessons.personal_users(db))  # Ours still has those whose lessons are gone.

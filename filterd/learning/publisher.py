@@ -11,7 +11,7 @@ from filterd.learning.writer import Writer
 from filterd.senders.local_tables import LocalTables
 from filterd.store import journal, maintenance
 from filterd.store.connection import Connection
-from filterd.store.head import Head, Position
+from filterd.store.head import Position
 from filterd.store.model_file import Contents
 from filterd.telemetry import log, metrics
 
@@ -105,15 +105,14 @@ class Publisher:
         copy = self._local.copy
         if not copy.source or copy.followed_bytes > most_behind or copy.source.stamp != self._file.stamp():
             return True
-        about = copy.source.about
-        was_paused, position = Head(about["head"]).paused, Position(*about["position"])
-        return was_paused != self._local.paused or not journal.leads_from(self._db, position)
+        file = copy.source
+        return file.head.paused != self._local.paused or not journal.leads_from(self._db, file.position)
 
     def _differs(self) -> bool:
         copy = self._local.copy
         return (
             not copy.source
-            or Position(*copy.source.about["position"]) != copy.position
+            or copy.source.position != copy.position
             or self._senders.differ_from(copy.source)
             or bool(copy.personal.unfiled())
         )

@@ -16,8 +16,9 @@ from typing import Any, NamedTuple
 
 import xxhash
 
+from filterd.bayes.table import Arrays
 from filterd.store import packing
-from filterd.store.packing import Arrays
+from filterd.store.head import Head, Position
 
 FOLDER = "model"
 # Raise the number when what is filed changes its meaning: a file with another title is made again.
@@ -32,6 +33,14 @@ class Contents(NamedTuple):
     about: Any
     arrays: Arrays
     stamp: Stamp | None = None  # of the file that it was read from
+
+    @property
+    def position(self) -> Position:
+        return Position(*self.about["position"])
+
+    @property
+    def head(self) -> Head:
+        return Head(self.about["head"])
 
 
 class ModelFile:

@@ -7,10 +7,10 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-Arrays = Mapping[str, NDArray[Any]]
+from filterd.bayes.table import Arrays
+
 Bytes = bytes | memoryview
 
 ALIGNMENT = 8
